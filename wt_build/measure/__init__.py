@@ -1,0 +1,1 @@
+"""Running workloads, checking their output, timing them and finding their hot code."""

@@ -1,0 +1,1 @@
+"""What GCC and binutils can do and what they report."""
