@@ -1,0 +1,79 @@
+"""The environment in which a build's compiler calls reach the shim."""
+
+import contextlib
+import os
+import shutil
+import sysconfig
+from collections.abc import Mapping
+from importlib.metadata import distribution
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from wt_build.errors import UserError
+from wt_build.shim.compilers import is_driver_name, which
+from wt_build.shim.units import checksum
+
+
+def scripts_folder() -> Path:
+    """Where the installer put wt-cc."""
+    usual = Path(sysconfig.get_path("scripts"))
+    if (usual / "wt-shim").exists():
+        return usual
+    for file in distribution("warmtuner").files or ():
+        if file.name == "wt-shim":
+            return Path(str(file.locate())).resolve().parent
+    raise UserError("wt-cc is not installed beside warmtuner. Install the package again with pip.")
+
+
+def _stand_ins(path: str) -> Path:
+    """A folder of links to the shim, one for each compiler on `path`.
+
+    It outlives the build because CMake and configure remember the compiler's full path.
+    """
+    scripts = scripts_folder()
+    names = {
+        name
+        for folder in path.split(":")
+        if os.path.isdir(folder) and os.access(folder, os.R_OK)
+        for name in os.listdir(folder)
+        if is_driver_name(name)
+    }
+    # Builds that find ccache put it first, which would hide the profile from it.
+    names = {name for name in (*names, "ccache") if not name.startswith("wt-") and which(name)}
+    folder = (
+        user_cache_path("warmtuner")
+        / "compilers"
+        / checksum(os.fsencode(f"{scripts}{sorted(names)}"))
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, target in {"wt-shim": "wt-shim", **dict.fromkeys(names, "wt-cc")}.items():
+        with contextlib.suppress(FileExistsError):
+            (folder / name).symlink_to(scripts / target)
+    return folder
+
+
+def with_scripts(environment: Mapping[str, str]) -> dict[str, str]:
+    """Makes sure that `wt-cc` and `warmtuner` name this installation."""
+    path, scripts = environment.get("PATH", os.defpath), scripts_folder()
+    if shutil.which("wt-cc", path=path) == str(scripts / "wt-cc"):
+        return {"PATH": path}
+    # Only our own commands: the folder may also hold a python or cmake that the build must not get.
+    folder = user_cache_path("warmtuner") / "commands" / checksum(os.fsencode(scripts))
+    folder.mkdir(parents=True, exist_ok=True)
+    for command in (*scripts.glob("wt-*"), scripts / "warmtuner"):
+        with contextlib.suppress(FileExistsError):
+            (folder / command.name).symlink_to(command)
+    return {"PATH": f"{folder}:{path}"}
+
+
+def intercepting(environment: Mapping[str, str], root: Path | None) -> dict[str, str]:
+    """The variables that `warmtuner exec` changes."""
+    path = with_scripts(environment)["PATH"]
+    changes = {"PATH": f"{_stand_ins(path)}:{path}"}
+    if root:
+        changes["WARMTUNER_PROJECT"] = str(root)
+    for variable, shim in (("CC", "wt-cc"), ("CXX", "wt-c++")):
+        if "/" in environment.get(variable, "").partition(" ")[0]:  # PATH cannot catch this one.
+            changes[variable] = f"{shim} {environment[variable]}"
+    return changes

@@ -1,0 +1,208 @@
+"""Carries out one call inside a project: inject, fall back, record."""
+
+import os
+import time
+
+from wt_build.shim import inject, notices, process, units
+from wt_build.shim.call import Call, stem
+from wt_build.shim.compilers import Compiler
+from wt_build.shim.switches import Switches
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wt_build.shim.plan import Plan
+    from wt_build.shim.record import Recorder
+
+
+class Job:
+    def __init__(self, call: Call, root: str, compiler: Compiler, invoked_as: str) -> None:
+        self.call = call
+        self.root = root
+        self.compiler = compiler
+        self.switches = Switches(root)
+        self.recorder: Recorder | None = None
+        self.has_lock = os.path.exists(f"{root}/{units.LOCK_FILE}")
+        # Set only for the tuner's own builds, which run in a copy of the project.
+        self.training_folder = os.environ.get("WARMTUNER_TRAIN", "")
+        self.trial_records = os.environ.get("WARMTUNER_RECORD", "")
+        if self.switches.problem:
+            self._report(self.switches.problem)
+        if self.switches.ccache and not compiler.launchers:
+            compiler.chain("ccache")
+        if self.trial_records or self.switches.harvest:
+            self._start_recording(invoked_as)
+
+    def _start_recording(self, invoked_as: str) -> None:
+        from wt_build.shim import record, state
+
+        tuning = bool(self.trial_records)
+        harvests = "WARMTUNER_HARVEST" in os.environ or not tuning
+        try:
+            folder = self.trial_records or f"{state.folder(self.root)}/records"
+            if not os.access(os.path.dirname(folder), os.W_OK):
+                raise PermissionError(folder)
+            self.recorder = record.Recorder(folder, self.compiler, invoked_as, tuning, harvests)
+        except OSError as error:
+            notices.say_once(f"this build is not recorded: {error}")
+
+    def _report(self, problem: str) -> None:
+        if self.switches.strict:
+            process.fail(f"strict mode: {problem}")
+        notices.say_once(problem)
+
+    def _plans(self, steps: list[Call]) -> "list[Plan | None]":
+        if self.has_lock:
+            from wt_build.shim.plan import RETUNE, Planner
+
+            try:
+                planner = Planner(self.root, self.call.cwd, self.compiler, self.switches.exclude)
+                plans = [
+                    planner.for_link(step) if step.kind == "link" else planner.for_compile(step)
+                    for step in steps
+                ]
+            except (OSError, ValueError, LookupError) as error:
+                self._report(
+                    f"{units.LOCK_FILE} is not used, since it is damaged: {error}. {RETUNE}"
+                )
+            else:
+                for plan in plans:
+                    if plan.problem:
+                        self._report(plan.problem)
+                return [p if p.flags or p.pgo_folder or p.training_name else None for p in plans]
+        return [None] * len(steps)
+
+    def run(self) -> int:
+        call = self.call
+        if len(call.sources) == (call.kind == "compile"):
+            (plan,) = self._plans([call])
+            if not (plan or self.recorder or (call.sources and call.depfile)):
+                process.become([*self.compiler.argv, *call.args])
+            return self._step(call, plan)
+        return self._run_split()
+
+    def _run_split(self) -> int:
+        """Each source gets a compile of its own, so that each can have its own flags."""
+        call = self.call
+        links = call.kind == "link"
+        scratch = f"{os.environ.get('TMPDIR') or '/tmp'}/wt-{os.urandom(8).hex()}"
+        objects = [
+            f"{scratch}/{number}/{stem(source.value)}.o" if links else ""
+            for number, source in enumerate(call.sources)
+        ]
+        steps = [call.compile_alone(*pair) for pair in zip(call.sources, objects, strict=True)]
+        steps += [call.link_alone(objects)] if links else []
+        plans = self._plans(steps)
+        if not (any(plans) or self.recorder):
+            process.become([*self.compiler.argv, *call.args])
+        os.mkdir(scratch, 0o700)
+        status = 0
+        try:
+            for number, (step, plan) in enumerate(zip(steps, plans, strict=True)):
+                if status < 0 or (status and step.kind == "link"):
+                    break
+                os.mkdir(f"{scratch}/{number}")
+                if len(step.args) > len(call.args) + 100:  # It came in a response file to fit.
+                    from wt_build.shim.response import write_words
+
+                    step.args = [write_words(f"{scratch}/{number}/args", step.args)]
+                temporary = links and step.kind == "compile"
+                status = self._step(step, plan, call.path(call.output) * temporary) or status
+        finally:
+            for folder, _, files in os.walk(scratch, topdown=False):
+                for name in files:
+                    os.unlink(f"{folder}/{name}")
+                os.rmdir(folder)
+        return status
+
+    def _attempts(self, call: Call, plan: "Plan") -> list[tuple[list[str], list[str]]]:
+        """The tuned command lines to try, best first, each with what it adds."""
+        tuned = [*call.args, *plan.flags]
+        attempts = [([*self.compiler.argv, *tuned], plan.flags)] if plan.flags else []
+        if plan.training_name and self.training_folder:
+            folder, name = self.training_folder, os.path.basename(plan.training_name)
+            args, added = inject.with_pgo_training(call, tuned, folder, name), "-fprofile-generate"
+        elif plan.pgo_folder:
+            folder, name = plan.pgo_folder, units.file_stem(plan.unit)
+            args, added = (
+                inject.with_pgo(call, tuned, folder, name, plan.respelled),
+                "-fprofile-use",
+            )
+        else:
+            return attempts
+        # ccache cannot see PGO data under these names, and distcc does not send it.
+        return [([self.compiler.uncached_driver, *args], [*plan.flags, added]), *attempts]
+
+    def _step(self, call: Call, plan: "Plan | None", record_as: str = "") -> int:
+        output = call.path(call.output) if self.trial_records else ""
+        if output and not self._may_write(output):
+            process.fail(f"{units.OUTSIDE_PROJECT}{output}")
+        extra = self.recorder.remark_flags(call) if self.recorder else []
+        if extra:
+            os.environ["CCACHE_DISABLE"] = "1"  # A cache hit writes no remarks.
+        if self.training_folder and call.kind == "link":
+            extra = [*extra, "-fprofile-generate"]
+        if moved := os.environ.get("WARMTUNER_PREFIX_MAP"):
+            extra = [*extra, f"-ffile-prefix-map={moved}"]
+        started = time.monotonic()
+        injected: list[str] = []
+        status, first_failure = 1, None
+        for argv, added in self._attempts(call, plan) if plan else ():
+            status, diagnostics = process.run_quietly([*argv, *extra, *_colour(call)])
+            if status <= 0:
+                process.pass_on(diagnostics)
+                injected = added
+                break
+            first_failure = diagnostics if first_failure is None else first_failure
+            if self.recorder:
+                self.recorder.discard_remarks()
+            if b"coverage-mismatch" not in diagnostics:
+                break
+        if status > 0:
+            # Fat objects hold ordinary code too, so a link that fails with LTO can do without.
+            plain = ["-fno-lto"] if first_failure is not None and call.kind == "link" else []
+            status = process.run([*self.compiler.argv, *call.args, *extra, *plain])
+        if status == 0:
+            if first_failure is not None:
+                self._report_fallback(call, first_failure, bool(injected))
+            self._finish(call, injected, time.monotonic() - started, record_as)
+        elif self.recorder:
+            self.recorder.discard_remarks()
+        return status
+
+    def _may_write(self, output: str) -> bool:
+        """While tuning, only the copy of the project and temporary objects may be written."""
+        folders = os.environ.get("WARMTUNER_WRITABLE", "/").split("\n")
+        return any(units.is_inside(output, folder) for folder in folders)
+
+    def _report_fallback(self, call: Call, diagnostics: bytes, kept_flags: bool) -> None:
+        lines = diagnostics.decode(errors="replace").splitlines()
+        cause = next((line for line in lines if "error" in line), "".join(lines[-1:]))
+        subject = call.sources[0].value if call.sources else call.output
+        result = "without its PGO data" if kept_flags else "with the project's own flags"
+        if self.switches.strict:
+            os.unlink(call.output)  # Or the next make would take it for up to date.
+        self._report(
+            f"{subject} is built {result}, since the tuned build failed: {cause}\n"
+            "Run `warmtuner tune` to renew the profile."
+        )
+
+    def _finish(self, call: Call, injected: list[str], seconds: float, record_as: str) -> None:
+        """Bookkeeping, whose failure must not fail the build."""
+        try:
+            if call.sources and os.path.isfile(call.depfile):
+                from wt_build.shim.depfile import depend_on_profile
+
+                depend_on_profile(call, self.root, self.has_lock)
+            if self.recorder:
+                unit = units.Layout(self.root, call.cwd).unit(call) if call.sources else ""
+                self.recorder.add(call, unit, injected, seconds, record_as)
+        except OSError as error:
+            notices.say_once(f"could not note a finished call: {error.strerror}")
+
+
+def _colour(call: Call) -> list[str]:
+    """Diagnostics that are held back lose their terminal, so GCC has to be told of it."""
+    chosen = any("diagnostics-color" in name or "diagnostics-plain" in name for name in call.names)
+    if chosen or not os.isatty(2) or os.environ.get("TERM", "dumb") == "dumb":
+        return []
+    return ["-fdiagnostics-color=always"]

@@ -1,0 +1,79 @@
+"""Runs the real compiler so that callers cannot tell the shim is there."""
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum: 3 ms a call.
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+_STOP_SIGNALS = (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP, _signal.SIGQUIT)
+
+
+def undo_python_startup(original_ctype: str) -> None:
+    """`original_ctype` is `=VALUE`, or empty where LC_CTYPE was not set."""
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
+        _signal.signal(number, _signal.SIG_DFL)
+    if _signal.getsignal(_signal.SIGINT) != _signal.SIG_IGN:
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    if original_ctype:
+        os.environ["LC_CTYPE"] = original_ctype[1:]
+    else:
+        os.environ.pop("LC_CTYPE", None)
+
+
+def say(message: str) -> None:
+    if sys.stderr:
+        os.write(2, os.fsencode(f"warmtuner: {message}\n"))
+
+
+def fail(message: str, status: int = 1) -> "NoReturn":
+    say(f"error: {message}")
+    os._exit(status)
+
+
+def become(argv: list[str]) -> "NoReturn":
+    try:
+        os.execv(argv[0], argv)
+    except OSError as error:
+        fail(f"cannot run {argv[0]}: {error.strerror}", 127)
+
+
+def run(argv: list[str], stderr: int = 2) -> int:
+    """The exit status, or minus the signal. Other descriptors, make's jobserver too, stay open."""
+    redirect = [] if stderr == 2 else [(os.POSIX_SPAWN_DUP2, stderr, 2)]
+    child = os.posix_spawn(argv[0], argv, os.environ, file_actions=redirect)
+    received = []
+
+    def forward(number: int, _frame: object) -> None:
+        received.append(number)
+        os.kill(child, number)
+
+    watched = [number for number in _STOP_SIGNALS if _signal.getsignal(number) != _signal.SIG_IGN]
+    for number in watched:
+        _signal.signal(number, forward)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    for number in watched:
+        _signal.signal(number, _signal.SIG_DFL)
+    return -received[0] if received else status
+
+
+def run_quietly(argv: list[str]) -> tuple[int, bytes]:
+    """The status, and the diagnostics that were held back."""
+    with open(os.memfd_create("stderr"), "w+b") as held:
+        status = run(argv, held.fileno())
+        held.seek(0)
+        return status, held.read()
+
+
+def pass_on(diagnostics: bytes) -> None:
+    if diagnostics and sys.stderr:
+        sys.stderr.buffer.write(diagnostics)
+        sys.stderr.flush()
+
+
+def end_like(status: int) -> "NoReturn":
+    if status < 0:
+        os.kill(os.getpid(), -status)
+    os._exit(status if status >= 0 else 128 - status)

@@ -1,0 +1,61 @@
+"""The few settings that the shim obeys."""
+
+import marshal
+import os
+
+from wt_build.shim import state
+from wt_build.shim.units import SETTINGS_FILE, STATE_FOLDER
+
+_NAMES = ("harvest", "strict", "ccache", "exclude")
+
+
+class Switches:
+    def __init__(self, root: str) -> None:
+        self.problem = ""
+        try:
+            values = _load(root)
+        except ValueError as error:
+            self.problem = f"{SETTINGS_FILE} is not valid TOML ({error})"
+            values = {}
+        self.harvest = values.get("harvest") is True
+        self.strict = values.get("strict") is True or os.environ.get("WARMTUNER") == "strict"
+        self.ccache = values.get("ccache") is True
+        patterns = values.get("exclude", [])
+        self.exclude = [str(p) for p in patterns] if isinstance(patterns, list) else [str(patterns)]
+
+
+def _load(root: str) -> dict[str, object]:
+    """Importing tomllib takes longer than the rest of the shim, so its answer is kept."""
+    with open(f"{root}/{SETTINGS_FILE}", "rb") as file:
+        text = file.read()
+    lines = (line.lstrip(b"\xef\xbb\xbf \t\"'").lower() for line in text.splitlines())
+    if not any(line.startswith(tuple(map(str.encode, _NAMES))) for line in lines):
+        return {}
+    try:
+        with open(f"{root}/{STATE_FOLDER}/switches", "rb") as file:
+            parsed_text, values = marshal.loads(file.read())
+        if parsed_text == text:
+            return dict(values)
+    except (OSError, ValueError, EOFError, TypeError):
+        pass
+    import tomllib
+
+    parsed = tomllib.loads(text.decode("utf-8-sig"))
+    values = {key.lower(): value for key, value in parsed.items() if key.lower() in _NAMES}
+    try:  # noqa: SIM105
+        state.write_whole(f"{state.folder(root)}/switches", marshal.dumps((text, values)))
+    except OSError:
+        pass  # A read-only checkout only builds more slowly.
+    return dict(values)
+
+
+def is_excluded(source: str, patterns: list[str]) -> bool:
+    """A pattern names a file or folder from the project's root, or a file in any folder."""
+    from fnmatch import fnmatchcase
+
+    return any(
+        fnmatchcase(source, pattern)
+        or fnmatchcase(source, pattern + "/*")
+        or fnmatchcase(os.path.basename(source), pattern)
+        for pattern in map(os.path.normpath, patterns)
+    )
