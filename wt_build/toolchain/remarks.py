@@ -1,0 +1,60 @@
+"""Parses inlining remarks: GCC's `-fopt-info-inline-all` and Clang's `-Rpass[-missed]=inline`."""
+
+import re
+from typing import NamedTuple
+
+
+class Remark(NamedTuple):
+    """One decision about one copy of a call. Names are as in the source, without clone suffixes."""
+
+    file: str
+    line: int
+    column: int
+    caller: str
+    callee: str
+    inlined: bool
+    reason: str
+    # From GCC's early inliner, whose refusals the later one may overturn.
+    early: bool = False
+
+
+_LOCATED = re.compile(r"(.+?):(\d+):(\d+): (?:optimized|missed|remark): +(.*)")
+# GCC follows each name with /ID. C++ names hold spaces, and slashes too (`operator/`).
+_CALLER, _CALLEE = r"(?P<caller>.+?)/\d+", r"(?P<callee>.+?)/\d+"
+_CLANG_PAIR = r"'?(?P<callee>[^' ]+)'? {} into '?(?P<caller>[^' :]+)'?"
+_CLANG_REASON = r":? ?(?:with |because )?(?P<reason>.*?)(?: at callsite .*)?(?: \[-Rpass.*)?$"
+# Each form with whether it means inlined, and whether it is early.
+_FORMS = [
+    (re.compile(pattern), inlined, early)
+    for pattern, inlined, early in [
+        (rf"not inlinable: {_CALLER} -> {_CALLEE}, (?P<reason>.*)", False, False),
+        (rf"will not early inline: {_CALLER}->{_CALLEE},? (?P<reason>.*)", False, True),
+        (rf"Inlining {_CALLEE} into {_CALLER}(?: \((?P<reason>\w+)\))?\.", True, True),
+        (rf"Inlined {_CALLEE} into {_CALLER} (?:which )?(?P<reason>.*)", True, False),
+        (_CLANG_PAIR.format("inlined") + _CLANG_REASON, True, False),
+        (_CLANG_PAIR.format("(?:not|is not|will not be) inlined") + _CLANG_REASON, False, False),
+    ]
+]
+_CLONE_SUFFIX = re.compile(r"(?:\.(?:part|isra|constprop|cold|localalias|lto_priv|llvm|\d+))+$")
+
+
+def parse_remarks(text: str) -> list[Remark]:
+    """The decisions about calls in the source, in order. Every other line is ignored."""
+    remarks = []
+    for text_line in text.splitlines():
+        located = _LOCATED.match(text_line)
+        if not located:
+            continue
+        file, line, column, message = located.groups()
+        for form, inlined, early in _FORMS:
+            if found := form.match(message):
+                # GCC wrote the call to `f.part.0` itself, when it split f in two.
+                if ".part." not in found["callee"]:
+                    caller = _CLONE_SUFFIX.sub("", found["caller"])
+                    callee = _CLONE_SUFFIX.sub("", found["callee"])
+                    reason = found["reason"] or "early inlining"
+                    remarks.append(
+                        Remark(file, int(line), int(column), caller, callee, inlined, reason, early)
+                    )
+                break
+    return remarks
