@@ -78,7 +78,7 @@ def demangled(names: list[str]) -> list[str]:
 
 
 def archive_members(archive: Path) -> list[bytes | str]:
-    """In order: each member's contents or, for a thin archive, its path from the archive's folder."""
+    """Each member's contents or, for a thin archive, its path from the archive's folder."""
     data = archive.read_bytes()
     if data.startswith(b"!<thin>"):
         names = _binutils("ar", "t", archive)

@@ -1,0 +1,71 @@
+"""The order of the search: recipes, then GRPO around the leader, then shrinking the winner."""
+
+import itertools
+
+from wt_build.decisions import BASELINE, PROGRAM, Candidate
+from wt_build.search.grpo import FAILURE_REWARD, Learner, Sample
+from wt_build.search.space import Space
+from wt_build.search.trial import Evaluator, Trial
+
+# These stand or fall together: without `fp-contract`, `arch` would change results.
+_INSTRUCTION_SET = ("arch", "isa", "fp-contract")
+
+
+def _learn(learner: Learner, group: list[Trial], codes: dict[Candidate, str]) -> None:
+    samples = [Sample(trial.scope, trial.candidate) for trial in group]
+    rewards = [FAILURE_REWARD if trial.rejected else trial.speedup for trial in group]
+    learner.update(group[0].centre, samples, rewards)
+    for sample, trial in zip(samples, group, strict=True):
+        if trial.code and trial.code == codes.get(trial.centre):
+            learner.note_no_effect(trial.centre, sample)
+
+
+def search(
+    space: Space,
+    learner: Learner,
+    evaluator: Evaluator,
+    earlier: list[Trial],
+    seeds: list[Candidate],
+) -> None:
+    """`earlier` trials are learnt from and not repeated. `seeds` are measured afresh."""
+    codes = {trial.candidate: trial.code for trial in (*earlier, evaluator.leader)}
+    sampled = [trial for trial in earlier if trial.scope in space.shares]
+    for _, members in itertools.groupby(sampled, lambda trial: trial.group):
+        _learn(learner, list(members), codes)
+
+    def evaluate(trials: list[Trial]) -> list[Trial]:
+        finished = evaluator.evaluate(trials) if trials and evaluator.has_time() else []
+        codes.update((trial.candidate, trial.code) for trial in finished)
+        return finished
+
+    evaluate([Trial(seed) for seed in dict.fromkeys(seeds) if seed != BASELINE])
+    for wave in space.recipe_waves():
+        recipes = dict.fromkeys(wave(evaluator.leader.candidate))
+        evaluate([Trial(recipe) for recipe in recipes if recipe not in codes])
+    for number in itertools.count(max((trial.group for trial in earlier), default=0) + 1):
+        centre = evaluator.leader.candidate | space.recipe({})
+        samples = learner.sample_group(centre, set(codes)) if evaluator.has_time() else []
+        group = evaluate([Trial(c, scope=s, centre=centre, group=number) for s, c in samples])
+        if not group:
+            return
+        _learn(learner, group, codes)
+
+
+def _removable(space: Space, candidate: Candidate) -> list[Candidate]:
+    """Sampled choices come first: recipes have been compared with each other already."""
+    free = sorted(d for d in candidate if d.option not in space.pinned)
+    parts = [frozenset([d]) for d in free if d.option not in _INSTRUCTION_SET]
+    parts.sort(key=lambda part: all(decision.scope == PROGRAM for decision in part))
+    instruction_set = frozenset(d for d in free if d.option in _INSTRUCTION_SET)
+    return [*parts, instruction_set] if instruction_set else parts
+
+
+def shrink(space: Space, evaluator: Evaluator) -> None:
+    """Drop the leader's decisions that do not matter, for as long as there is time."""
+    winner = evaluator.leader.candidate
+    harmless = evaluator.simplify([winner - part for part in _removable(space, winner)])
+    # Two flags may each be needless only while the other stays, so back off by halves.
+    while harmless and evaluator.has_time():
+        if evaluator.settle_for(frozenset.intersection(*harmless)):
+            return
+        harmless = harmless[: len(harmless) // 2]
