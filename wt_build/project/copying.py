@@ -16,6 +16,13 @@ MAX_FILES = 1_000_000
 MAX_BYTES = 20 << 30
 # Ninja's binary log of headers. Without it Ninja rebuilds, which is wanted anyway.
 _DISPOSABLE = (".ninja_deps",)
+_UNSAFE = (
+    "so a build in a copy could write to the original, and this machine forbids the mount "
+    "namespace that would prevent it. Nothing was run."
+)
+_CONFIGURED_PATH = re.compile(
+    rb"^(?:CMAKE_(?:HOME_DIRECTORY|CACHEFILE_DIR):INTERNAL=|ac_pwd=')([^'\r\n]+)", re.MULTILINE
+)
 
 
 def _is_only_read(folder: Path) -> bool:
@@ -78,15 +85,17 @@ def _link_target(link: Path, folders: list[Path]) -> str:
 class Relocation:
     """Rewrites the original's path to the copy's, for machines that forbid mount namespaces."""
 
-    def __init__(self, folders: list[Path], base: Path) -> None:
+    def __init__(self, folders: list[Path], base: Path, named: list[Path]) -> None:
+        """`named` holds the paths that the user's commands mention."""
         self._folders = folders
         self._base = base
+        self._named = named
         self._copies = {os.fsencode(folder): os.fsencode(under(base, folder)) for folder in folders}
-        # Build files may have been made from a shell that reached the project through a link.
-        logical = Path(os.environ.get("PWD", "/"))
-        for alias in (logical, *logical.parents):
-            if alias.resolve() in folders:
-                self._copies[os.fsencode(alias)] = os.fsencode(under(base, alias.resolve()))
+        # The project may also go by other names, through links.
+        for path in (Path(os.environ.get("PWD", "/")), *named, *self._configured_paths()):
+            for alias in (path, *path.parents):
+                if ".." not in alias.parts and (real := Path(os.path.realpath(alias))) in folders:
+                    self._copies[os.fsencode(alias)] = os.fsencode(under(base, real))
         spellings = b"|".join(map(re.escape, sorted(self._copies, key=len, reverse=True)))
         self._mention = re.compile(
             rb"((?<![\w./)}@+-])|(?<=-[ILBCSo])|(?<=-isystem)|(?<=://))(%s)(?![\w.+-])" % spellings
@@ -96,6 +105,15 @@ class Relocation:
         loose = (re.sub(rb"\\?[^\w/.+\\-]", rb"[\\\\$'\"]*\g<0>", re.escape(path)) for path in odd)
         self._escaped = re.compile(b"|".join(loose)) if odd else None
 
+    def _configured_paths(self) -> Iterator[Path]:
+        for folder in self._folders:
+            for path, status in _walk(under(self._base, folder)):
+                if path.name in ("CMakeCache.txt", "config.status") and stat.S_ISREG(
+                    status.st_mode
+                ):
+                    found = _CONFIGURED_PATH.findall(path.read_bytes())
+                    yield from (Path(os.fsdecode(spelled)) for spelled in found)
+
     def _rewrite(self, data: bytes) -> bytes:
         return self._mention.sub(lambda match: self._copies[match[2]], data)
 
@@ -103,6 +121,7 @@ class Relocation:
         return os.fsdecode(self._rewrite(os.fsencode(text)))
 
     def apply(self, shared: list[Path]) -> None:
+        self._refuse_outside_scripts()
         for folder in self._folders:
             for path, status in list(_walk(under(self._base, folder))):
                 if stat.S_ISREG(status.st_mode) and status.st_size:
@@ -118,6 +137,17 @@ class Relocation:
                     target = sibling.resolve()
                     ours = any(is_inside(str(target), str(folder)) for folder in self._folders)
                     copy.symlink_to(under(self._base, target) if ours else sibling)
+
+    def _refuse_outside_scripts(self) -> None:
+        for path in (Path(os.path.realpath(path)) for path in self._named):
+            if os.path.isfile(path) and not any(map(path.is_relative_to, self._folders)):
+                with path.open("rb") as file:
+                    start = file.read(1 << 20)
+                if b"\0" not in start and self._mention.search(start):
+                    raise UserError(
+                        f"{path} is outside the project and names it by its full path, "
+                        f"{_UNSAFE} Move that file into the project, or allow user namespaces."
+                    )
 
     def _relocate(self, path: Path, status: os.stat_result) -> None:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
@@ -140,8 +170,6 @@ class Relocation:
         if any(spelling not in self._copies for spelling in spellings):
             raise UserError(
                 f"{str(copy).removeprefix(str(self._base))} holds the project's own path in an "
-                "escaped form, so a build in a copy could write to the original, and this machine "
-                "forbids the mount namespace that would prevent it. Nothing was run. Delete the "
-                "configured build files and make configuring part of --build, or allow user "
-                "namespaces."
+                f"escaped form, {_UNSAFE} Delete the configured build files and make configuring "
+                "part of --build, or allow user namespaces."
             )

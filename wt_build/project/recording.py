@@ -27,8 +27,12 @@ def shim_environment(workspace: Workspace) -> dict[str, str]:
     return unset | intercepting(workspace.environment, workspace.view)
 
 
-def touch_sources(workspace: Workspace) -> None:
-    """Makes any build tool recompile, without deleting what it might be unable to make again."""
+def force_rebuild(
+    workspace: Workspace, clean: str | None, env: Mapping[str, str], timeout: float
+) -> None:
+    """Touching sources works with any build tool, and deletes nothing that it cannot make again."""
+    if clean:
+        workspace.run(clean, env=env, timeout=timeout)  # It may fail where nothing is built yet.
     for tree in workspace.trees:
         for folder, _, names in os.walk(tree):
             for name in names:
@@ -63,9 +67,7 @@ def record_build(
     (workspace.tree / SETTINGS_FILE).unlink(missing_ok=True)
     (workspace.tree / SETTINGS_FILE).touch()
     env = shim_environment(workspace) | ({"WARMTUNER_HARVEST": "1"} if harvest else {})
-    if clean:
-        workspace.run(clean, env=env, timeout=timeout)  # It may fail where nothing is built yet.
-    touch_sources(workspace)
+    force_rebuild(workspace, clean, env, timeout)
     result, records = run_recorded(workspace, command, env, timeout)
     if result.timed_out:
         raise BuildTimeoutError(f"the build `{command}` had not ended after {timeout:.0f} s.")

@@ -12,7 +12,7 @@ from typing import Any
 CORES = len(os.sched_getaffinity(0))
 
 
-class Cancelled(Exception):  # noqa: N818
+class Cancelled(Exception):
     """The command was stopped, by Ctrl-C or a deadline, and tells nothing."""
 
 

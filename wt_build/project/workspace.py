@@ -6,6 +6,8 @@ import re
 import shlex
 import subprocess
 import tempfile
+import threading
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +16,7 @@ from typing import Literal, Self
 from wt_build.errors import UserError
 from wt_build.project.copying import Relocation, copy_folders, under
 from wt_build.project.runners import Runners
-from wt_build.shim.units import is_inside
+from wt_build.shim.units import Layout, is_inside
 
 Isolation = Literal["auto", "namespace", "copy"]
 _CONFIGURED = ("CMakeCache.txt", "build.ninja", "config.status", "Makefile", "makefile")
@@ -40,26 +42,28 @@ class Result:
         return "".join(f"\n  | {line[:300]}" for line in lines[-12:])
 
 
-def outside_build_folders(root: Path, commands: Sequence[str]) -> list[Path]:
-    """Configured build directories that the commands name beyond the project's own folder."""
+def _named_paths(root: Path, command: str) -> list[Path]:
+    """Each word of a shell line, taken as a path."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = [re.sub(r"^-[BC]|^[\w-]+=", "", word) for word in lexer]
+    except ValueError as error:
+        raise UserError(f"cannot read the command `{command}`: {error}.") from error
+    return [root / os.path.expanduser(os.path.expandvars(word)) for word in words]
+
+
+def _outside_build_folders(root: Path, named: list[Path]) -> list[Path]:
     found: list[Path] = []
-    for command in commands:
-        lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-        lexer.whitespace_split = True
-        try:
-            words = [re.sub(r"^-[BC]|^--[\w-]+=", "", word) for word in lexer]
-        except ValueError as error:
-            raise UserError(f"cannot read the command `{command}`: {error}.") from error
-        for word in words:
-            path = Path(os.path.realpath(root / os.path.expanduser(os.path.expandvars(word))))
-            if any(os.path.exists(path / name) for name in _CONFIGURED):
-                if path in root.parents:
-                    raise UserError(
-                        f"`{command}` builds in {path}, which holds this folder. "
-                        "Run warmtuner there, at the top of the project."
-                    )
-                if not any(path.is_relative_to(folder) for folder in [root, *found]):
-                    found = [*(f for f in found if not f.is_relative_to(path)), path]
+    for path in (Path(os.path.realpath(path)) for path in named):
+        if any(os.path.exists(path / name) for name in _CONFIGURED):
+            if path in root.parents:
+                raise UserError(
+                    f"the commands build in {path}, which holds this folder. "
+                    "Run warmtuner there, at the top of the project."
+                )
+            if not any(path.is_relative_to(folder) for folder in [root, *found]):
+                found = [*(folder for folder in found if not folder.is_relative_to(path)), path]
     return found
 
 
@@ -67,17 +71,23 @@ class Workspace:
     """Mounts the copy over the project's own path where it can, and else relocates the copy.
 
     Commands see the project at `view`. This process reaches the same files through `host`.
+    Build directories outside the project are copied too, if one of `commands` names them.
     """
 
     def __init__(
-        self, root: Path, other_folders: Sequence[Path] = (), isolation: Isolation = "auto"
+        self, root: Path, commands: Sequence[str] = (), isolation: Isolation = "auto"
     ) -> None:
         self.root = root.resolve()
-        self.folders = [self.root, *other_folders]
+        self._named = [path for command in commands for path in _named_paths(self.root, command)]
+        self.folders = [self.root, *_outside_build_folders(self.root, self._named)]
         self._isolation = isolation
         self._relocation: Relocation | None = None
         self._runners: Runners | None = None
+        self._layouts: dict[str, Layout] = {}
+        self._commands: list[tuple[float, float]] = []
         self._serial = itertools.count()
+        # Held by whatever changes the tree itself: a run of the workload, or the real build.
+        self.exclusive = threading.RLock()
 
     def __enter__(self) -> Self:
         temporary = Path(tempfile.gettempdir()).resolve()
@@ -119,7 +129,7 @@ class Workspace:
         self._runners = self._mounted(shared) if self._isolation != "copy" else None
         if self._runners is None:
             self._isolation = "copy"
-            self._relocation = Relocation(self.folders, self.base)
+            self._relocation = Relocation(self.folders, self.base, self._named)
             self._relocation.apply(shared)
             self._runners = Runners([])
         self.view = self.tree if self._relocation else self.root
@@ -165,6 +175,15 @@ class Workspace:
         assert self._runners
         return self._runners
 
+    @property
+    def busy_seconds(self) -> float:
+        """Wall time with a command running. The rest is the tuner's own overhead."""
+        total = until = 0.0
+        for start, end in sorted(self._commands):
+            total += max(0.0, end - max(start, until))
+            until = max(until, end)
+        return total
+
     def relocated(self, text: str) -> str:
         return self._relocation.text(text) if self._relocation else text
 
@@ -184,6 +203,12 @@ class Workspace:
         if not self._relocation and any(is_inside(real, str(folder)) for folder in self.folders):
             return f"{self.base}{real}"
         return real
+
+    def layout(self, cwd: str) -> Layout:
+        """Names host paths as the shim would for a call made in `cwd`."""
+        if cwd not in self._layouts:
+            self._layouts[cwd] = Layout(str(self.tree), str(self.host(cwd)))
+        return self._layouts[cwd]
 
     def seen(self, host_path: Path) -> str:
         """What commands call a file that this process finds at `host_path`."""
@@ -226,6 +251,7 @@ class Workspace:
             )
             if "error" in reply:
                 return Result(127, 0.0, False, b"", reply["error"])
+            self._commands.append((time.monotonic() - reply["seconds"], time.monotonic()))
             printed = b"" if stdout else out.read_bytes()
             timed_out = reply["ended"] == "timeout"
             errors = err.read_text(errors="replace")

@@ -15,6 +15,10 @@ class LockError(ValueError):
     pass
 
 
+class NewerLockError(LockError):
+    pass
+
+
 def escape(field: str) -> str:
     return field.translate(_ESCAPES) or "%"
 
@@ -82,15 +86,15 @@ def read_sections(path: str) -> list[Section]:
             data = file.read().removeprefix(b"\xef\xbb\xbf")
     except FileNotFoundError:
         return []
+    starts = [data.find(b"\nprofile ")]
+    version = rows(data[: starts[0] if starts[0] >= 0 else 4096])[:1]
+    if not version or version[0][0] != "warmtuner-lock" or len(version[0]) != 2:
+        raise LockError("it does not begin with `warmtuner-lock` and a format number")
+    if int(version[0][1]) != FORMAT_VERSION:
+        raise NewerLockError(f"it has format {version[0][1]}, which needs a newer WarmTuner")
     end = data.rfind(b"\nend")
     if end < 0 or data[end + 4 :].strip():
         raise LockError("it is cut short (its last line is not `end`)")
-    starts = [data.find(b"\nprofile ")]
-    version = rows(data[: starts[0] if starts[0] >= 0 else end])[:1]
-    if not version or version[0][0] != "warmtuner-lock":
-        raise LockError("it does not begin with `warmtuner-lock`")
-    if version[0][1:] != [str(FORMAT_VERSION)]:
-        raise LockError(f"it has format {' '.join(version[0][1:])}, which needs a newer WarmTuner")
     if b"\n<<<<<<<" in data:
         raise LockError("it holds a merge conflict")
     while starts[-1] >= 0:

@@ -15,6 +15,7 @@ OUTSIDE_PROJECT = "tuning builds in a copy of the project, but this build writes
 
 _BUILD_MARKERS = ("CMakeCache.txt", "meson-info", "config.status")
 _SOURCE_MARKERS = ("CMakeLists.txt", "meson.build", "configure", SETTINGS_FILE)
+_SHAPES_CODE = ("-f", "-m", "-std=", "-ansi", "-gsplit-dwarf")
 _NO_EFFECT_ON_CODE = (
     "-fdiagnostics", "-fno-diagnostics", "-fmessage-length", "-fmax-errors", "-fopt-info",
     "-fdebug-prefix-map", "-ffile-prefix-map", "-fmacro-prefix-map", "-frandom-seed",
@@ -98,9 +99,10 @@ def _variant(call: Call) -> str:
             words.append(
                 option.name + (option.value.partition("=")[0] if is_text else option.value)
             )
-        elif option.name.startswith(("-f", "-m", "-std=", "-ansi", "-gsplit-dwarf")):
-            if not option.name.startswith(_NO_EFFECT_ON_CODE):
-                words.append(option.name.partition("=")[0] if "/" in option.name else option.name)
+        elif option.name.startswith(_SHAPES_CODE) and not option.name.startswith(
+            _NO_EFFECT_ON_CODE
+        ):
+            words.append(option.name.partition("=")[0] if "/" in option.name else option.name)
     return checksum(os.fsencode("\0".join(words)))
 
 

@@ -1,0 +1,72 @@
+"""`warmtuner tune`."""
+
+import argparse
+import json
+import os
+import shlex
+import time
+from pathlib import Path
+from typing import Any
+
+from wt_build.errors import UserError
+
+_STARTED = time.monotonic()
+_SAVED = (
+    "build", "run", "clean", "check", "test", "output", "holdout", "budget", "cpu", "fast_math",
+    "hot", "seed",
+)  # fmt: skip
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Options are saved in warmtuner.toml, so a bare `warmtuner tune` resumes."
+    add = parser.add_argument
+    add("--build", metavar="CMD", help="builds the project (default: make)")
+    add("--run", metavar="CMD", action="append", help="the workload to make faster; repeatable")
+    add("--clean", metavar="CMD", help="makes the next build compile everything")
+    add("--check", metavar="CMD", help="judges each run, given its stdout, in place of comparing")
+    add("--test", metavar="CMD", help="the project's tests, which the winner must pass")
+    add("--output", metavar="FILE", action="append", help="compare only these files, and stdout")
+    add("--holdout", metavar="CMD", help="a second workload, which must not get slower")
+    add("--budget", metavar="TIME", help="for the whole command, such as 90s (default: 5m)")
+    add("--cpu", metavar="portable|native|NAME", help="the oldest CPU that must run the result")
+    add("--fast-math", action=argparse.BooleanOptionalAction, help="also try -ffast-math")
+    add("--hot", metavar="NAME", action="append", help="tune this source or function's unit")
+    add("--seed", metavar="N", type=int, help="for the search's random choices")
+    add("--json", action="store_true", help="print the result as one JSON object")
+    add("workload", nargs="*", metavar="-- PROGRAM ARG", help="one more --run, as separate words")
+
+
+def _from_root(word: str, root: Path) -> str:
+    """A full path into the project or its build would be wrong in the next checkout."""
+    near = os.path.isabs(word) and os.path.commonpath([word, root.parent]) == str(root.parent)
+    if not near or (root.parent == Path("/") and not Path(word).is_relative_to(root)):
+        return word
+    return os.path.join(".", os.path.relpath(word, root))
+
+
+def run(args: argparse.Namespace) -> int:
+    from wt_build.project.settings import find_project, load_settings
+    from wt_build.report.progress import TerminalProgress
+    from wt_build.report.summary import summary_lines, summary_object
+    from wt_build.tuning.budget import Budget
+    from wt_build.tuning.start import tune
+
+    overrides: dict[str, Any] = {k: v for k in _SAVED if (v := getattr(args, k)) is not None}
+    here = Path.cwd()
+    # Commands are given from the folder the user is in, so they start a project there.
+    gives_commands = args.workload or args.build or args.run
+    root = here if gives_commands else find_project(here) or here
+    if args.workload:
+        line = shlex.join(_from_root(word, root) for word in args.workload)
+        overrides["run"] = [*(args.run or []), line]
+    settings = load_settings(root, overrides)
+    if not settings.build.strip() or not settings.run or not all(map(str.strip, settings.run)):
+        raise UserError(
+            "tuning needs a build and a workload, as in "
+            "`warmtuner tune --build make --run './program input'`."
+        )
+    budget = Budget(settings.budget_seconds, _STARTED)
+    with TerminalProgress(budget) as progress:
+        result = tune(root, settings, overrides, budget, progress)
+    print(json.dumps(summary_object(result)) if args.json else "\n".join(summary_lines(result)))
+    return 0

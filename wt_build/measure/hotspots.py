@@ -1,0 +1,99 @@
+"""Finds the functions and units in which the workload spends its time."""
+
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from wt_build.measure.workload import Workload
+from wt_build.project.records import Record
+from wt_build.project.variant import TrialError, Variant
+from wt_build.project.workspace import Workspace
+from wt_build.toolchain.elf import defined_functions
+
+_SAMPLE_NANOSECONDS = 250_000
+_SAMPLE = re.compile(r"^\s*[0-9a-f]+ (\S+) \((.*)\)$", re.MULTILINE)
+_COVERED_SHARE, _LEAST_SHARE, MAX_HOT_UNITS = 0.95, 0.02, 12
+
+
+@dataclass(frozen=True)
+class HotSpots:
+    """`weights` is keyed by unit and function. `own_share` is their part of the run time."""
+
+    weights: Counter[tuple[str, str]]
+    method: str
+    own_share: float = 1.0
+
+    @property
+    def unit_shares(self) -> dict[str, float]:
+        totals: Counter[str] = Counter()
+        for (unit, _), weight in self.weights.items():
+            totals[unit] += weight
+        return {unit: weight / totals.total() for unit, weight in totals.most_common()}
+
+    def functions_of(self, unit: str) -> list[str]:
+        return [name for (owner, name), _ in self.weights.most_common() if owner == unit]
+
+    def hot_units(self, allowed: set[str]) -> dict[str, float]:
+        hot: dict[str, float] = {}
+        for unit, share in self.unit_shares.items():
+            enough = sum(hot.values()) >= _COVERED_SHARE or len(hot) == MAX_HOT_UNITS
+            if unit in allowed and not enough and share >= _LEAST_SHARE / (1 if hot else 4):
+                hot[unit] = share
+        return hot
+
+
+def parse_samples(script_output: str) -> Counter[tuple[str, str]]:
+    """Counts by symbol and binary, from `perf script -F ip,sym,dso`."""
+    return Counter(_SAMPLE.findall(script_output))
+
+
+def sample(
+    workspace: Workspace, workload: Workload, variant: Variant
+) -> Counter[tuple[str, Path]] | None:
+    """Samples by symbol and binary. None where perf is missing or not allowed."""
+    data = workspace.new_folder()
+    record = f"perf record -q -N -B --no-bpf-event -e cpu-clock:u -c {_SAMPLE_NANOSECONDS}"
+    # One file for each command, named by its shell's process id.
+    wrapper = ["sh", "-c", f'exec {record} -o "$0/$$" -- "$@"', str(data)]
+    try:
+        workload.time(variant, patience=20, wrapper=wrapper, grace=10)
+    except TrialError:
+        return None
+    samples: Counter[tuple[str, Path]] = Counter()
+    for file in data.iterdir():
+        script = ["perf", "script", "-f", "-i", str(file), "--no-demangle", "-F", "ip,sym,dso"]
+        printed = workspace.run(script, env={"DEBUGINFOD_URLS": ""})
+        if not printed.ok:
+            return None
+        for (symbol, binary), count in parse_samples(os.fsdecode(printed.stdout)).items():
+            samples[symbol, workspace.host(binary)] += count
+    return samples or None
+
+
+def attribute(
+    samples: Counter[tuple[str, Path]],
+    linked: dict[Path, list[Record]],
+    compiles: list[Record],
+    run_seconds: float,
+) -> HotSpots | None:
+    """Credits each sample to the unit that defines its function. None if most have no owner."""
+    functions = defined_functions([Path(record.kept_output or "") for record in compiles])
+    owners: dict[str, list[Record]] = {}
+    for record in compiles:
+        for name in functions[Path(record.kept_output or "")]:
+            owners.setdefault(name, []).append(record)
+    weights: Counter[tuple[str, str]] = Counter()
+    members = {product: set(records) for product, records in linked.items()}
+    own = {key: count for key, count in samples.items() if key[1] in linked}
+    for (symbol, product), count in own.items():
+        defining = owners.get(symbol, [])
+        # Static functions of the same name cannot be told apart, so they share the samples.
+        defining = [record for record in defining if record in members[product]] or defining
+        for record in defining:
+            weights[record.unit, symbol.partition(".")[0]] += -(-count // len(defining))
+    share = sum(own.values()) * _SAMPLE_NANOSECONDS / 1e9 / run_seconds
+    if share > 0.05 and weights.total() < sum(own.values()) / 4:
+        return None
+    return HotSpots(weights, "perf", min(share, 1.0))

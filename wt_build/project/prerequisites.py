@@ -1,0 +1,77 @@
+"""What tuning needs of a machine, each with the command that provides it."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from wt_build.project.interception import scripts_folder
+from wt_build.project.runners import Runners
+from wt_build.shim.compilers import which
+from wt_build.toolchain import gcc
+
+
+class Finding(NamedTuple):
+    """`without` says what happens when an optional thing is missing; it is empty for the rest."""
+
+    name: str
+    present: bool
+    fix: str
+    without: str = ""
+
+
+def _works(*argv: str) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        program = b"int main(void) { return 0; }"
+        return (
+            bool(shutil.which(argv[0]))
+            and not subprocess.run(argv, input=program, cwd=folder, capture_output=True).returncode
+        )
+
+
+def _has_namespaces() -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            Runners([(Path(folder), Path(folder))]).close()
+        except PermissionError:
+            return False
+    return True
+
+
+def findings() -> Iterator[Finding]:
+    compiler = which(os.environ.get("WARMTUNER_CC") or "gcc")
+    supported = bool(compiler) and gcc.is_supported(gcc.identity(compiler))
+    yield Finding("GCC 11 or later", supported, "apt-get install gcc")
+    if supported:
+        yield Finding(
+            "the C library's files", _works(compiler, "-xc", "-"), "apt-get install libc6-dev"
+        )
+        links_lto = _works(compiler, "-flto", "-fprofile-generate", "-xc", "-")
+        yield Finding("LTO and PGO", links_lto, "apt-get install gcc", "neither is tried")
+    binutils = all(map(shutil.which, ("ar", "nm", "c++filt")))
+    yield Finding("binutils", binutils, "apt-get install binutils")
+    yield Finding(
+        "torch", bool(importlib.util.find_spec("torch")), "scripts/setup, in WarmTuner's source"
+    )
+    on_path = f'export PATH="{scripts_folder()}:$PATH"'
+    yield Finding("wt-cc on PATH", bool(shutil.which("wt-cc")), on_path, "CC=wt-cc finds nothing")
+    for tool, use in (("g++", "C++"), ("make", "Make"), ("cmake", "CMake")):
+        yield Finding(
+            tool, bool(which(tool)), f"apt-get install {tool}", f"{use} projects do not build"
+        )
+    yield Finding(
+        "perf",
+        _works("perf", "record", "-q", "-N", "-e", "cpu-clock:u", "true"),
+        "apt-get install linux-perf; sysctl kernel.perf_event_paranoid=2",
+        "hot code is found with GCC's counters, at the cost of one more build",
+    )
+    yield Finding(
+        "mount namespaces",
+        _has_namespaces(),
+        "sysctl user.max_user_namespaces=1000, or let the container call unshare",
+        "tuning rewrites paths in its copy, and refuses trees where that is not safe",
+    )

@@ -1,0 +1,189 @@
+"""The tuned profile: `warmtuner.lock` and `warmtuner.pgo/`. The shim's `lock` reads the text."""
+
+import hashlib
+import itertools
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wt_build.decisions import PROGRAM, Candidate, Decision, made_at, unit_scope
+from wt_build.errors import UserError
+from wt_build.shim import lock, state
+from wt_build.shim.options import find_option
+from wt_build.shim.units import (
+    BUILD_FOLDER,
+    LOCK_FILE,
+    PGO_FOLDER,
+    SETTINGS_FILE,
+    file_checksum,
+    file_stem,
+    source_of,
+)
+
+
+class DamagedLockError(UserError):
+    pass
+
+
+@dataclass
+class Unit:
+    """`facts` are the key=value pairs of its line. `headers` maps name to checksum."""
+
+    facts: dict[str, str]
+    headers: dict[str, str] = field(default_factory=dict)
+    pgo_data: Path | None = None
+
+    @property
+    def is_tuned(self) -> bool:
+        return "skipped" not in self.facts
+
+
+@dataclass
+class Profile:
+    compiler: str
+    decisions: Candidate
+    units: dict[str, Unit]
+    products: dict[str, str] = field(default_factory=dict)
+    facts: dict[str, str] = field(default_factory=dict)
+    exclude: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        """Changes with the PGO data, so that new data never overwrites what a lock points to."""
+        data = sorted((name, unit.facts.get("pgo", "")) for name, unit in self.units.items())
+        return hashlib.sha256(repr((self.compiler, data)).encode()).hexdigest()[:10]
+
+    @property
+    def tuned_units(self) -> dict[str, Unit]:
+        return {name: unit for name, unit in self.units.items() if unit.is_tuned}
+
+    def competes_with(self, other: "Profile") -> bool:
+        """The shim could not tell which of the two a compile belongs to."""
+        return self.compiler == other.compiler and bool(
+            self.tuned_units.keys() & other.tuned_units.keys()
+        )
+
+    def stale_parts(self, root: Path) -> list[str]:
+        """What has changed since tuning. Generated files are checked only while building."""
+        inputs: dict[str, str] = {}
+        problems = []
+        for name, unit in self.tuned_units.items():
+            inputs |= {source_of(name): unit.facts["source"], **unit.headers}
+            if unit.pgo_data and file_checksum(str(unit.pgo_data)) != unit.facts["pgo"]:
+                problems.append(f"PGO data for {source_of(name)} is missing or altered")
+        for name, expected in sorted(inputs.items()):
+            if not name.startswith(BUILD_FOLDER):
+                found = file_checksum(str(root / name))
+                if found != expected:
+                    problems.append(f"{name} {'changed since tuning' if found else 'is missing'}")
+        return problems
+
+
+def _line(*fields: str) -> str:
+    return " ".join(map(lock.escape, fields))
+
+
+def format_ranges(numbers: list[int]) -> str:
+    runs = itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    spans = ([number for _, number in run] for _, run in runs)
+    return ",".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
+
+
+def _profile_lines(profile: Profile) -> list[str]:
+    by_scope: dict[str, list[str]] = {}
+    for decision in sorted(profile.decisions):
+        by_scope.setdefault(decision.scope, []).append(_line("set", *decision))
+    headers = sorted({pair for unit in profile.units.values() for pair in unit.headers.items()})
+    numbers = {pair: number for number, pair in enumerate(headers)}
+    lines = [_line("profile", *profile.compiler.split(), profile.name)]
+    lines += [_line("fact", *pair) for pair in profile.facts.items()]
+    lines += [_line("exclude", pattern) for pattern in profile.exclude]
+    lines += [_line("product", *pair) for pair in sorted(profile.products.items())]
+    lines += by_scope.get(PROGRAM, [])
+    lines += [_line("header", *pair) for pair in headers]
+    for name, unit in sorted(profile.units.items()):
+        used = format_ranges([numbers[pair] for pair in unit.headers.items()])
+        facts = unit.facts | ({"headers": used} if used else {})
+        lines.append(_line("unit", name, *(f"{key}={value}" for key, value in facts.items())))
+        lines += by_scope.get(unit_scope(name), [])
+    return [*lines, ""]
+
+
+def lock_text(profiles: list[Profile]) -> bytes:
+    lines = [
+        "# Written by `warmtuner tune`, and explained by `warmtuner show`. Commit it.",
+        f"warmtuner-lock {lock.FORMAT_VERSION}",
+        "",
+        *(line for profile in profiles for line in _profile_lines(profile)),
+        "end\n",
+    ]
+    return os.fsencode("\n".join(lines))
+
+
+def _read_profile(section: lock.Section, root: Path) -> Profile:
+    profile = Profile(section.compiler, frozenset(), {})
+    decisions, headers = [], []
+    for keyword, *fields in lock.rows(section.data[section.start : section.end])[1:]:
+        match keyword, fields:
+            case "fact", [name, value]:
+                profile.facts[name] = value
+            case "exclude", [pattern]:
+                profile.exclude.append(pattern)
+            case "product", [name, code]:
+                profile.products[name] = code
+            case "header", [name, checksum]:
+                headers.append((name, checksum))
+            case "set", [scope, name, value] if (o := find_option(name)) and o.allows(value):
+                decisions.append(Decision(scope, name, value))
+            case "unit", [name, *pairs]:
+                facts = dict(pair.split("=", 1) for pair in pairs)
+                used = dict(headers[n] for n in lock.parse_ranges(facts.pop("headers", "")))
+                data = root / PGO_FOLDER / section.name / f"{file_stem(name)}.gcda"
+                profile.units[name] = Unit(facts, used, data if "pgo" in facts else None)
+                if not facts.keys() & {"source", "skipped"}:
+                    raise lock.LockError(f"unit {name} has no source checksum")
+            case _:
+                raise lock.LockError(f"`{_line(keyword, *fields)}` is not a line that we write")
+    profile.decisions = frozenset(decisions)
+    return profile
+
+
+def read_profiles(root: Path) -> list[Profile]:
+    path = root / LOCK_FILE
+    try:
+        return [_read_profile(section, root) for section in lock.read_sections(str(path))]
+    except lock.NewerLockError as error:
+        raise UserError(f"cannot use {path}: {error}. Upgrade WarmTuner.") from error
+    except (ValueError, LookupError) as error:
+        raise DamagedLockError(
+            f"{path} is damaged: {error}. Restore it from version control, or run `warmtuner tune`."
+        ) from error
+
+
+def write_profiles(root: Path, profiles: list[Profile]) -> None:
+    """Data first, then the lock, then tidying: a kill at any point leaves a whole profile."""
+    scratch = state.folder(str(root))
+    for profile in profiles:
+        data = {name: unit.pgo_data for name, unit in profile.units.items() if unit.pgo_data}
+        folder = root / PGO_FOLDER / profile.name
+        if any(source.parent != folder for source in data.values()):
+            with tempfile.TemporaryDirectory(dir=scratch) as staging:
+                for name, source in data.items():
+                    staged = shutil.copyfile(source, f"{staging}/{file_stem(name)}.gcda")
+                    folder.mkdir(parents=True, exist_ok=True)
+                    os.replace(staged, folder / os.path.basename(staged))
+    if profiles:
+        state.write_whole(str(root / LOCK_FILE), lock_text(profiles), scratch)
+    else:
+        (root / LOCK_FILE).unlink(missing_ok=True)
+    # Objects built before there was a lock depend on this file.
+    (root / SETTINGS_FILE).touch()
+    in_use = {p.name for p in profiles if made_at(p.decisions, PROGRAM).get("pgo")}
+    for unused in (root / PGO_FOLDER).glob("*/*.gcda"):
+        if unused.parent.name not in in_use:
+            unused.unlink()
+    for folder in (*(root / PGO_FOLDER).glob("*/"), root / PGO_FOLDER):
+        if folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()

@@ -1,0 +1,152 @@
+"""`warmtuner.toml`: the settings that people edit."""
+
+import difflib
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import pytimeparse2
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from wt_build.errors import UserError
+from wt_build.shim import state
+from wt_build.shim.options import all_options
+from wt_build.shim.units import SETTINGS_FILE, nearest_with
+
+MAX_SETTINGS_BYTES = 1 << 20
+MAX_BUDGET_SECONDS = 7 * 86400
+_LISTS = ("run", "output", "hot", "exclude", "deny")
+
+
+class Settings(msgspec.Struct, frozen=True):
+    build: str = "make"
+    run: list[str] = []
+    clean: str = ""
+    check: str = ""
+    test: str = ""
+    output: list[str] = []
+    holdout: str = ""
+    budget: str | float = "5m"
+    cpu: str = "portable"
+    fast_math: bool = False
+    seed: int = 0
+    hot: list[str] = []
+    exclude: list[str] = []
+    deny: list[str] = []
+    pin: dict[str, str | int | bool] = {}
+    isolation: Literal["auto", "namespace", "copy"] = "auto"
+    harvest: bool = False
+    strict: bool = False
+    ccache: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 < self.budget_seconds <= MAX_BUDGET_SECONDS:
+            raise ValueError(
+                f"budget {self.budget!r} is not a time such as 90s, 5m or 1h, up to 7d"
+            )
+        options = all_options()
+        for name in (*self.deny, *self.pin):
+            if name not in options:
+                raise ValueError(f"{name!r} is not an option{_suggestion(name, list(options))}")
+        for name, value in self.pinned.items():
+            if name in ("arch", "isa", "fp-contract", "fast-math"):
+                raise ValueError(f"{name} cannot be pinned; it follows from cpu and fast_math")
+            if name in self.deny:
+                raise ValueError(f"{name} is both denied and pinned")
+            if not options[name].allows(value):
+                raise ValueError(f"{name} can be pinned to {', '.join(options[name].values)}")
+
+    @property
+    def budget_seconds(self) -> float:
+        return float(pytimeparse2.parse(str(self.budget).strip().lower()) or 0)
+
+    @property
+    def pinned(self) -> dict[str, str]:
+        spelled = {"True": "on", "False": "off"}
+        return {name: spelled.get(str(value), str(value)) for name, value in self.pin.items()}
+
+    @property
+    def commands(self) -> list[str]:
+        named = (self.build, *self.run, self.clean, self.check, self.test, self.holdout)
+        return [command for command in named if command]
+
+
+def _suggestion(name: str, known: list[str]) -> str:
+    return "".join(f"; did you mean {m}?" for m in difflib.get_close_matches(name, known, 1))
+
+
+def _field(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
+def find_project(start: Path) -> Path | None:
+    found = nearest_with(os.path.realpath(start), (SETTINGS_FILE,))
+    return Path(found) if found else None
+
+
+def require_project() -> Path:
+    if root := find_project(Path.cwd()):
+        return root
+    raise UserError(
+        f"there is no {SETTINGS_FILE} here or above. In the project's top folder, run "
+        "`warmtuner tune --build CMD --run CMD` first."
+    )
+
+
+def _document(root: Path) -> tomlkit.TOMLDocument:
+    path = root / SETTINGS_FILE
+    if not path.exists():
+        return tomlkit.document()
+    if path.stat().st_size > MAX_SETTINGS_BYTES:
+        raise UserError(
+            f"{path} is larger than {MAX_SETTINGS_BYTES >> 20} MB. Is it the right file?"
+        )
+    try:
+        return tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (TOMLKitError, RecursionError) as error:
+        raise UserError(f"{path} is not valid TOML: {error}. Correct it, or delete it.") from error
+
+
+def load_settings(root: Path, overrides: dict[str, Any] | None = None) -> Settings:
+    values: dict[str, Any] = {}
+    where = root / SETTINGS_FILE
+    for key, value in _document(root).unwrap().items():
+        name = _field(key)
+        if name not in Settings.__struct_fields__:
+            hint = _suggestion(name, list(Settings.__struct_fields__))
+            raise UserError(f"{where}: there is no setting {key!r}{hint or '. Remove it.'}")
+        if name in values:
+            raise UserError(f"{where}: {name} is set twice. Remove one.")
+        values[name] = [value] if name in _LISTS and isinstance(value, str) else value
+    try:
+        return msgspec.convert(values | (overrides or {}), Settings)
+    except msgspec.ValidationError as error:
+        origin = (
+            f"{where} or the command line"
+            if overrides and values
+            else where
+            if values
+            else "options"
+        )
+        raise UserError(f"{origin}: {str(error).replace('`$.', '`')}") from error
+
+
+def settings_text(root: Path, overrides: dict[str, Any]) -> bytes:
+    """The file with `overrides` saved in it, and the user's comments kept."""
+    document = _document(root)
+    spelled = {_field(key): key for key in document}
+    for name, value in overrides.items():
+        if document.get(key := spelled.get(name, name)) != value:
+            document[key] = value
+    return os.fsencode(tomlkit.dumps(document))
+
+
+def save_settings(root: Path, overrides: dict[str, Any]) -> None:
+    path = (root / SETTINGS_FILE).resolve()
+    text = settings_text(root, overrides)
+    if not path.exists() or text != settings_text(root, {}):
+        state.write_whole(str(path), text, state.folder(str(root)))

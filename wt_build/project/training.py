@@ -1,0 +1,118 @@
+"""PGO data for candidates: trained once, and again only for flags that change what is counted."""
+
+import shutil
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from wt_build.decisions import PROGRAM, Candidate, from_choices, in_force, made_at, unit_scope
+from wt_build.project.builders import Builder
+from wt_build.project.profile import Profile, Unit
+from wt_build.project.records import Record
+from wt_build.project.variant import TrialError, Variant
+from wt_build.project.workspace import Workspace
+from wt_build.shim import inject
+from wt_build.shim.units import file_stem
+from wt_build.toolchain.counters import branch_counts, function_names
+
+# These nearly always change the flow graph or the preprocessed source.
+_ALWAYS_RETRAINED = ("level", "arch", "isa", "fp-contract", "fast-math")
+NO_DATA = "the training run wrote no PGO data"
+
+
+@dataclass(frozen=True)
+class Counters:
+    """`data` is None for a unit that the workload never entered."""
+
+    data: Path | None
+    by_function: dict[str, int]
+
+
+def _has_fixed_spelling(record: Record, workspace: Workspace) -> bool:
+    """Whether the source and its headers are spelled the same in every checkout."""
+    call = record.call
+    paths = [call.sources[0].value, *(o.value for o in call.options if o.name == "-I")]
+    absolute = (workspace.host(path) for path in paths if path.startswith("/"))
+    in_source = not workspace.layout(record.cwd).build
+    return in_source and not any(path.is_relative_to(workspace.base) for path in absolute)
+
+
+class Trainer:
+    def __init__(
+        self,
+        workspace: Workspace,
+        builder: Builder,
+        units: dict[str, Record],
+        describe: Callable[[str], Unit],
+        run: Callable[[Variant], object],
+        compiler: str,
+        counters: Path,
+    ) -> None:
+        self._workspace = workspace
+        self._builder = builder
+        self._units = {n: r for n, r in units.items() if inject.applicable(r.call, {"pgo": "on"})}
+        self._describe = describe
+        self._run = run
+        self._compiler = compiler
+        self._counters = counters
+        self._trained: dict[tuple[str, Candidate], Counters] = {}
+        self._failed: dict[Candidate, TrialError] = {}
+        self._lock = threading.Lock()
+
+    def data_for(self, candidate: Candidate, retrain: set[str]) -> dict[str, Counters]:
+        """Units in `retrain` get data from exactly their own flags."""
+        shared = {k: v for k, v in made_at(candidate, PROGRAM).items() if k in _ALWAYS_RETRAINED}
+        wanted = {}
+        for unit in self._units:
+            own = in_force(candidate, unit_scope(unit))
+            exact = {name: value for name, value in own.items() if name not in ("lto", "pgo")}
+            usual = shared | {name: value for name, value in own.items() if name == "level"}
+            exact_key = (unit, from_choices(unit_scope(unit), exact))
+            use_exact = unit in retrain or exact_key in self._trained
+            wanted[unit] = exact_key if use_exact else (unit, from_choices(unit_scope(unit), usual))
+        if any(key not in self._trained for key in wanted.values()):
+            with self._lock:
+                if any(key not in self._trained for key in wanted.values()):
+                    self._train(wanted)
+        return {unit: self._trained[key] for unit, key in wanted.items()}
+
+    def _training_name(self, unit: str) -> str:
+        """GCC knows a static function that is called through a pointer by a hash of this name
+        and of the source's spelling. Where the spelling varies, another name makes GCC ignore
+        such calls in every checkout alike, so that each one builds the measured code.
+        """
+        fixed = _has_fixed_spelling(self._units[unit], self._workspace)
+        return file_stem(unit) + ("" if fixed else "-moved")
+
+    def _train(self, wanted: dict[str, tuple[str, Candidate]]) -> None:
+        decisions = frozenset(d for _, choices in wanted.values() for d in choices)
+        if decisions in self._failed:
+            raise self._failed[decisions]
+        names = {unit: self._training_name(unit) for unit in wanted}
+        units = {u: Unit(self._describe(u).facts | {"training": names[u]}) for u in wanted}
+        try:
+            instrumented = self._builder.build(Profile(self._compiler, decisions, units))
+            for old in self._counters.glob("*.gcda"):  # GCC would add to them.
+                old.unlink()
+            self._run(instrumented)
+            folder = self._workspace.new_folder()
+            found = {unit: self._collect(unit, names[unit], folder) for unit in wanted}
+            if not any(counters.data for counters in found.values()):
+                raise TrialError(NO_DATA, ", as when a program ends by _exit or a signal")
+        except TrialError as error:
+            self._failed[decisions] = error
+            raise
+        for unit, key in wanted.items():
+            self._trained.setdefault(key, found[unit])
+
+    def _collect(self, unit: str, name: str, folder: Path) -> Counters:
+        written, notes = (self._counters / f"{name}.{suffix}" for suffix in ("gcda", "gcno"))
+        counts = branch_counts(written.read_bytes()) if written.exists() else {}
+        if not any(counts.values()):
+            return Counters(None, {})
+        names = function_names(notes.read_bytes())
+        data = shutil.move(written, folder / f"{file_stem(unit)}.gcda")
+        return Counters(
+            Path(data), {names.get(n, "?"): count for n, count in counts.items() if count}
+        )

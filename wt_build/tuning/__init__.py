@@ -1,0 +1,1 @@
+"""One `warmtuner tune`: joins the project, the measurements and the search."""

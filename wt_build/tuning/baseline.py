@@ -1,0 +1,178 @@
+"""The project's own build: recorded, run and found fit for tuning."""
+
+import os
+import shlex
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from wt_build.errors import UserError
+from wt_build.measure.workload import Workload, WorkloadTimeoutError
+from wt_build.project import recording
+from wt_build.project.graph import find_products
+from wt_build.project.records import Record
+from wt_build.project.settings import Settings
+from wt_build.project.snapshot import Snapshot
+from wt_build.project.variant import Variant
+from wt_build.project.workspace import Workspace
+from wt_build.shim.inject import NO_OPTIMISATION, reason_to_leave_alone
+from wt_build.toolchain import gcc
+from wt_build.tuning.budget import Budget
+
+SHORTEST_RUN = 0.01
+# The baseline's runs, a few trials and the confirmation.
+_FEWEST_RUNS = 40
+# Building the baseline, a candidate and the winner must all fit.
+_BUILD_SHARE, _TEST_SHARE = 0.3, 0.25
+_CMAKE_HOOK = 'cmake -DCMAKE_PROJECT_INCLUDE="$(warmtuner cmake-dir)/WarmTuner.cmake" '
+
+
+@dataclass
+class Baseline:
+    """`build` is the user's command, with a first step where it needs one to reach the shim."""
+
+    build: str
+    build_seconds: float
+    records: list[Record]
+    products: dict[Path, Record]
+    variant: Variant
+    snapshot: Snapshot
+    workload: Workload
+    holdout: Workload | None
+    test_seconds: float
+
+
+def _cmake_folder(workspace: Workspace, build: str) -> str:
+    """The configured CMake directory that the build command names, if it names one."""
+    named = [word.removeprefix("-C") for word in shlex.split(build)]
+    view = str(workspace.view)
+    found = (w for w in (*named, ".") if os.path.exists(workspace.host(w, view) / "CMakeCache.txt"))
+    return next(found, "")
+
+
+def _record(workspace: Workspace, settings: Settings, budget: Budget) -> tuple[str, list[Record]]:
+    def attempt(build: str) -> tuple[str, list[Record]]:
+        limit = _BUILD_SHARE * budget.seconds
+        try:
+            return build, recording.record_build(workspace, build, False, settings.clean, limit)
+        except recording.BuildTimeoutError as error:
+            raise budget.too_small(f"{error} Tuning builds several times.", 0) from error
+
+    # CMake remembers its compiler's full path, which only its launchers get past.
+    folder = _cmake_folder(workspace, settings.build)
+    cache = workspace.host(folder, str(workspace.view)) / "CMakeCache.txt"
+    if folder and not any(s in cache.read_bytes() for s in (b"WARMTUNER_", b"/wt-cc")):
+        return attempt(f"{_CMAKE_HOOK}{shlex.quote(folder)} && {settings.build}")
+    return attempt(settings.build)
+
+
+def _require_tunable(records: list[Record]) -> None:
+    compiles = [record for record in records if record.unit]
+    compilers = {gcc.identity(record.compiler) for record in compiles}
+    if not compiles:
+        raise UserError(
+            "the build compiles no C or C++ file from this folder. Run warmtuner at the top of "
+            "the project's sources."
+        )
+    if not any(map(gcc.is_supported, compilers)):
+        raise UserError(
+            f"the build compiles with {' '.join(compilers.pop().split()[:2])}, and tuning needs "
+            "GCC 11 or later. Choose it in --build, as in 'make CC=gcc'."
+        )
+    reasons = {reason_to_leave_alone(record.call) for record in compiles}
+    if reasons == {NO_OPTIMISATION}:
+        raise UserError(
+            "the build has no optimisation at all (no -O, -O0 or -Og), and WarmTuner leaves debug "
+            "builds alone. Tune a release build: add -O2 to CFLAGS, or -DCMAKE_BUILD_TYPE=Release."
+        )
+    if "" not in reasons:
+        raise UserError(f"no source can be tuned: {max(reasons)}. Tune a release build.")
+
+
+def _learn(workload: Workload, budget: Budget, runs: int) -> None:
+    try:
+        workload.learn_baseline(timeout=max(1, 2 * budget.seconds / runs))
+    except WorkloadTimeoutError as error:
+        cause = f"{error} Tuning runs it at least {runs} times."
+        raise budget.too_small(cause, 0) from error
+    if workload.usual_seconds * runs > budget.left:
+        cause = f"a run takes {workload.usual_seconds:.1f} s, and tuning needs at least {runs}."
+        raise budget.too_small(cause, 2 * (budget.spent + workload.usual_seconds * runs))
+
+
+def _used_products(products: dict[Path, Record]) -> dict[Path, Record]:
+    """Those read since `_forget_access`."""
+    return {path: link for path, link in products.items() if path.stat().st_atime_ns}
+
+
+def _forget_access(paths: list[Path]) -> None:
+    for path in paths:
+        os.utime(path, ns=(0, path.stat().st_mtime_ns))
+
+
+def _notes_access(workspace: Workspace) -> bool:
+    probe = workspace.new_folder() / "probe"
+    probe.write_text("read me")
+    _forget_access([probe])
+    probe.read_text()
+    return probe.stat().st_atime_ns != 0
+
+
+def _time_tests(workspace: Workspace, snapshot: Snapshot, command: str, budget: Budget) -> float:
+    limit = _TEST_SHARE * budget.seconds
+    result = workspace.run(command, env=recording.shim_environment(workspace), timeout=limit)
+    snapshot.restore()
+    if result.timed_out:
+        cause = f"--test had not ended after {limit:.0f} s, and it runs before and after tuning."
+        raise budget.too_small(cause, 0)
+    if not result.ok:
+        raise UserError(
+            f"--test `{command}` fails on the project's own build, so it cannot judge a tuned "
+            f"one. Fix it, or leave it out.{result.tail}"
+        )
+    return result.seconds
+
+
+def establish(
+    workspace: Workspace, settings: Settings, budget: Budget, before_timing: Callable[[], None]
+) -> Baseline:
+    started = time.monotonic()
+    build, records = _record(workspace, settings, budget)
+    build_seconds = time.monotonic() - started
+    _require_tunable(records)
+    linked = find_products(workspace, records)
+    if not linked:
+        raise UserError(
+            "the build leaves no program or shared library that the compiler linked. Let --build "
+            "link the program that the workload runs."
+        )
+    snapshot = Snapshot(workspace.trees, workspace.new_folder())
+    check = settings.check
+    workload = Workload(workspace, snapshot, settings.run, list(linked), settings.output, check)
+    _forget_access(list(linked))
+    before_timing()
+    _learn(workload, budget, _FEWEST_RUNS)
+    if not _notes_access(workspace):
+        products = linked
+    elif not (products := _used_products(linked)):
+        names = ", ".join(sorted(workspace.shown(path) for path in linked)[:5])
+        raise UserError(
+            f"the workload never runs what the build made ({names}). If it runs an installed "
+            "copy, name the built one by its path, as in ./program."
+        )
+    if workload.usual_seconds < SHORTEST_RUN:
+        raise UserError(
+            f"the workload takes {1000 * workload.usual_seconds:.1f} ms, too short to time. Give "
+            f"it a larger input: it needs {1000 * SHORTEST_RUN:.0f} ms, and 0.1 to 1 s is best."
+        )
+    holdout = None
+    if settings.holdout:
+        holdout = Workload(workspace, snapshot, [settings.holdout], list(linked), (), check)
+        _learn(holdout, budget, _FEWEST_RUNS // 2)
+        products = products | _used_products(linked)
+    variant = Variant.collect(list(products), workspace.new_folder())
+    test_seconds = _time_tests(workspace, snapshot, settings.test, budget) if settings.test else 0
+    return Baseline(
+        build, build_seconds, records, products, variant, snapshot, workload, holdout, test_seconds
+    )

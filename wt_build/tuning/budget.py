@@ -1,0 +1,49 @@
+"""The wall-clock budget, and Ctrl-C."""
+
+import contextlib
+import math
+import signal
+import time
+from collections.abc import Callable, Iterator
+
+from wt_build.errors import UserError
+
+
+class Budget:
+    def __init__(self, seconds: float, started: float) -> None:
+        self.seconds = seconds
+        self.started = started
+        self.end = started + seconds
+        self.interrupted = False
+
+    @property
+    def left(self) -> float:
+        return self.end - time.monotonic()
+
+    @property
+    def spent(self) -> float:
+        return time.monotonic() - self.started
+
+    def too_small(self, cause: str, needed: float) -> UserError:
+        advice = max(10 * math.ceil(needed / 10), 2 * self.seconds)
+        return UserError(
+            f"a budget of {self.seconds:g} s is too small: {cause} Give --budget {advice:.0f}s or "
+            "more, or make the build or the workload quicker."
+        )
+
+    @contextlib.contextmanager
+    def interruptible(self, stop: Callable[[], None]) -> Iterator[None]:
+        """In here, a first Ctrl-C only calls `stop`. A second one ends the command as usual."""
+
+        def first(*_: object) -> None:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            self.interrupted = True
+            stop()
+
+        previous = signal.signal(signal.SIGINT, first)
+        try:
+            yield
+        finally:
+            signal.signal(
+                signal.SIGINT, signal.default_int_handler if self.interrupted else previous
+            )

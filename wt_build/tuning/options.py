@@ -1,0 +1,50 @@
+"""Narrows the option table to what this compiler, these units and the settings allow."""
+
+from wt_build.decisions import PROGRAM, unit_of, unit_scope
+from wt_build.errors import UserError
+from wt_build.project.settings import Settings
+from wt_build.search.space import Space
+from wt_build.shim import inject
+from wt_build.toolchain import gcc
+from wt_build.tuning.subject import Subject
+
+# A program-wide change recompiles every hot unit or more, so it is tried rarely.
+_PROGRAM_SHARE = 0.05
+_SHAPES_DEFAULTS = ("level", "arch", "isa")
+
+
+def probe_space(subject: Subject, settings: Settings) -> Space:
+    hottest = subject.units[next(iter(subject.hot))]
+    denied = {*settings.deny, *([] if settings.fast_math else ["fast-math"])}
+    accepted = gcc.accepted_values(hottest.compiler)
+    for name, value in settings.pinned.items():
+        if value not in accepted.get(name, ()):
+            raise UserError(
+                f"{subject.compiler} does not accept the pinned {name} = {value}. Unpin it."
+            )
+
+    def open_to(unit: str) -> dict[str, list[str]]:
+        firsts = {name: values[0] for name, values in accepted.items() if name not in denied}
+        return {
+            name: accepted[name] for name in inject.applicable(subject.units[unit].call, firsts)
+        }
+
+    values = {unit_scope(unit): open_to(unit) for unit in subject.hot}
+    values[PROGRAM] = {name: listed for scope in values.values() for name, listed in scope.items()}
+    if any("-fno-lto" in link.call.names for link in subject.links):
+        values[PROGRAM].pop("lto", None)
+
+    def defaults(scope: str, choices: dict[str, str]) -> dict[str, str]:
+        record = hottest if scope == PROGRAM else subject.units[unit_of(scope)]
+        call = record.call
+        own = [
+            word for o in call.options if o.name.startswith(("-O", "-f", "-m")) for word in o.words
+        ]
+        shaping = {name: value for name, value in choices.items() if name in _SHAPES_DEFAULTS}
+        flags = (*["-fprofile-use"] * ("pgo" in choices), *own, *inject.flags_for(call, shaping))
+        return gcc.defaults(record.compiler, flags) | {"level": choices.get("level", call.level)}
+
+    shares = {unit_scope(unit): share for unit, share in subject.hot.items()}
+    shares[PROGRAM] = _PROGRAM_SHARE * sum(shares.values())
+    cpus = [] if "arch" in denied else gcc.cpu_choices(hottest.compiler, settings.cpu)
+    return Space(values, shares, defaults, cpus, settings.pinned)

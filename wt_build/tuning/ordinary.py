@@ -1,0 +1,134 @@
+"""Finds the command that builds the winner in the user's own tree, by running it in a copy."""
+
+import os
+import shlex
+from dataclasses import dataclass
+
+from wt_build.project import recording
+from wt_build.project.interception import with_scripts
+from wt_build.project.profile import Profile, write_profiles
+from wt_build.project.records import Record
+from wt_build.project.settings import Settings
+from wt_build.project.variant import TrialError, Variant
+from wt_build.project.workspace import Workspace
+from wt_build.shim.units import SETTINGS_FILE, source_of
+from wt_build.tuning.baseline import Baseline
+
+_SHELL_SYNTAX = frozenset(";&|<>()`\n")
+_MAKE_OPTIONS_WITH_VALUE = ("-C", "-f", "-I")
+
+
+@dataclass(frozen=True)
+class OrdinaryBuild:
+    command: str
+    variant: Variant
+
+
+def _is_simple(command: str) -> bool:
+    return _SHELL_SYNTAX.isdisjoint(command) and "=" not in command.split()[0]
+
+
+def guess_clean(build: str) -> str:
+    """The usual way to clean for the last step of `build`; empty if there is none."""
+    step = build.rpartition("&&")[2].strip()
+    try:
+        tool, *words = shlex.split(step)
+    except ValueError:
+        return ""
+    place = []
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        if word in (*_MAKE_OPTIONS_WITH_VALUE, "--build", "--config"):
+            place += [word, following]
+        elif word.startswith(("-C", "--directory=")):
+            place.append(word)
+    endings = {
+        "make": ["clean"],
+        "gmake": ["clean"],
+        "ninja": ["-t", "clean"],
+        "cmake": ["--target", "clean"],
+    }
+    if tool == "meson":
+        return shlex.join(["meson", "compile", *place, "--clean"])
+    ending = endings.get(os.path.basename(tool))
+    return shlex.join([tool, *place, *ending]) if ending else ""
+
+
+def _through_shim(build: str, records: list[Record], environment: dict[str, str]) -> list[str]:
+    """The ways to spell the build so that it reaches the shim, the plainest first."""
+    ways = {record.invoked_as for record in records}
+    line = build if _is_simple(build) else f"sh -c {shlex.quote(build)}"
+    variables = {"CC": "wt-cc", "CXX": "wt-c++"}
+    prefix = " ".join(f"{name}={shim}" for name, shim in variables.items() if shim in ways)
+    if ways == {"launcher"} or ("wt-c" in build and ways <= set(variables.values())):
+        return [build, f"warmtuner exec -- {line}"]
+    if ways <= set(variables.values()) and not environment.keys() & variables.keys():
+        return [f"{prefix} {line}", f"warmtuner exec -- {line}"]
+    return [f"warmtuner exec -- {line}"]
+
+
+class Rebuilder:
+    def __init__(self, workspace: Workspace, settings: Settings, baseline: Baseline) -> None:
+        self._workspace = workspace
+        self._settings = settings
+        self._baseline = baseline
+        self._environment = with_scripts(workspace.environment)
+        self._patience = 30 + 20 * (baseline.build_seconds + baseline.test_seconds)
+
+    def _first_step(self, profile: Profile) -> str:
+        """What makes the build compile the tuned units again, tried on the built baseline."""
+        records = [
+            record for record in self._baseline.records if record.unit in profile.tuned_units
+        ]
+        if all(record.invoked_as == "launcher" for record in records):
+            return ""  # The CMake module sees to it.
+        workspace = self._workspace
+        made = [workspace.host(record.output) for record in records] + list(self._baseline.products)
+        # In a tree that is not configured yet, cleaning fails and is not needed.
+        joint = " && " if _is_simple(self._baseline.build) else "; "
+        if clean := self._settings.clean or guess_clean(self._baseline.build):
+            cleaned = workspace.run(clean, env=self._environment, timeout=self._patience)
+            if cleaned.ok and not any(path.exists() for path in made):
+                return clean + joint
+        sources = (workspace.host(record.source or "") for record in records)
+        names = sorted({os.path.join(".", workspace.shown(source)) for source in sources})
+        return shlex.join(["touch", "-c", *names]) + " && "
+
+    def _try(self, command: str, profile: Profile, settings: bytes) -> Variant:
+        workspace = self._workspace
+        workspace.reset()
+        recording.remove_profile(workspace)
+        (workspace.tree / SETTINGS_FILE).unlink(missing_ok=True)
+        (workspace.tree / SETTINGS_FILE).write_bytes(settings)
+        write_profiles(workspace.tree, [profile])
+        # Strict, so that nothing is quietly built with less than the profile.
+        environment = self._environment | {"WARMTUNER": "strict"}
+        result, records = recording.run_recorded(workspace, command, environment, self._patience)
+        if not result.ok:
+            raise TrialError("the ordinary build failed", result.tail)
+        missed = profile.tuned_units.keys() - {record.unit for record in records}
+        if missed or not all(path.exists() for path in self._baseline.products):
+            names = ", ".join(sorted(map(source_of, missed))[:5]) or "the program"
+            raise TrialError("the ordinary build is not tuned", f": it did not rebuild {names}")
+        return Variant.collect(list(self._baseline.products), workspace.new_folder())
+
+    def build(self, profile: Profile, settings: bytes) -> OrdinaryBuild:
+        """Builds from a fresh copy of the user's tree, and runs --test there. Raises TrialError."""
+        baseline, workspace = self._baseline, self._workspace
+        try:
+            first = self._first_step(profile)
+            ways = _through_shim(baseline.build, baseline.records, workspace.environment)
+            for way in ways:
+                try:
+                    built = OrdinaryBuild(first + way, self._try(first + way, profile, settings))
+                    break
+                except TrialError:
+                    if way == ways[-1]:
+                        raise
+            if self._settings.test:
+                environment = recording.shim_environment(workspace)
+                tested = workspace.run(self._settings.test, None, environment, self._patience)
+                if not tested.ok:
+                    raise TrialError("--test failed", tested.tail)
+            return built
+        finally:
+            baseline.snapshot.restore()

@@ -1,0 +1,55 @@
+"""The profile that a retune has to beat."""
+
+import shutil
+from pathlib import Path
+
+from wt_build.decisions import PROGRAM, Candidate, made_at
+from wt_build.project.profile import DamagedLockError, Profile, read_profiles
+from wt_build.search.space import Space
+from wt_build.shim import state
+from wt_build.shim.units import LOCK_FILE
+from wt_build.tuning.subject import Subject
+
+
+class StoredProfiles:
+    """`rivals` cover some of the same units as this tuning; `others` are left as they are."""
+
+    def __init__(self, root: Path, subject: Subject) -> None:
+        self._root = root
+        self._subject = subject
+        self.damaged = False
+        try:
+            stored = read_profiles(root)
+        except DamagedLockError:
+            stored, self.damaged = [], True
+        units = subject.units.keys() | subject.skipped.keys()
+        self.rivals = [
+            p for p in stored if p.compiler == subject.compiler and p.tuned_units.keys() & units
+        ]
+        self.others = [p for p in stored if all(p is not rival for rival in self.rivals)]
+
+    def valid(self, space: Space) -> Profile | None:
+        """The rival that still applies in full, and that today's settings allow."""
+        for profile in self.rivals:
+            program = made_at(profile.decisions, PROGRAM)
+            if (
+                profile.tuned_units.keys() <= self._subject.units.keys()
+                and self._subject.is_unedited(profile)
+                and all(map(space.allows, profile.decisions))
+                and space.pinned.items() <= program.items()
+            ):
+                return profile
+        return None
+
+    def seeds(self, space: Space) -> list[Candidate]:
+        """What still applies of the rivals' decisions."""
+        usable = (
+            frozenset(d for d in p.decisions if space.allows(d) and d.scope in space.shares)
+            for p in self.rivals
+        )
+        return [decisions | space.recipe({}) for decisions in usable]
+
+    def set_damaged_aside(self) -> str:
+        kept = Path(state.folder(str(self._root))) / f"damaged-{LOCK_FILE}"
+        shutil.copyfile(self._root / LOCK_FILE, kept)
+        return f"{LOCK_FILE} was damaged. Its text is kept as {kept.relative_to(self._root)}."

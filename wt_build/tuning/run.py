@@ -1,0 +1,194 @@
+"""Record, find the hot code, search, confirm, and write the profile."""
+
+import contextlib
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from wt_build.decisions import PROGRAM, made_at, unit_of
+from wt_build.project.profile import Profile, write_profiles
+from wt_build.project.runners import Cancelled
+from wt_build.project.settings import Settings, save_settings, settings_text
+from wt_build.project.training import NO_DATA
+from wt_build.project.variant import TrialError
+from wt_build.project.workspace import Workspace
+from wt_build.search.grpo import Learner
+from wt_build.search.space import Space
+from wt_build.search.strategy import search, shrink
+from wt_build.shim import state
+from wt_build.shim.units import source_of
+from wt_build.tuning.baseline import Baseline
+from wt_build.tuning.journal import Journal
+from wt_build.tuning.options import probe_space
+from wt_build.tuning.ordinary import Rebuilder
+from wt_build.tuning.previous import StoredProfiles
+from wt_build.tuning.result import Progress, TuningResult
+from wt_build.tuning.schedule import Schedule
+from wt_build.tuning.subject import Subject
+from wt_build.tuning.trials import Entrant, Trials
+from wt_build.tuning.verdict import confirm, racer_for
+
+# Below this part of the run time, no flag can give a gain that could be confirmed.
+_LEAST_OWN_SHARE = 0.02
+
+
+class Tuning:
+    def __init__(
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        baseline: Baseline,
+        schedule: Schedule,
+        progress: Progress,
+    ) -> None:
+        self._workspace = workspace
+        self._settings = settings
+        self._baseline = baseline
+        self._schedule = schedule
+        self._progress = progress
+        self._root = workspace.root
+        self._result = TuningResult(isolation=workspace.isolation)
+
+    @contextlib.contextmanager
+    def _stage(self, name: str) -> Iterator[None]:
+        self._progress.stage(name)
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            self._result.seconds[name] = time.monotonic() - started
+
+    def run(self, overrides: dict[str, Any]) -> TuningResult:
+        result = self._result
+        with self._stage("finding the hot code"):
+            subject = Subject(self._workspace, self._settings, self._baseline)
+            space = probe_space(subject, self._settings) if subject.hot else None
+        stored = StoredProfiles(self._root, subject)
+        save_settings(self._root, overrides)
+        result.notes, result.profiler = subject.notes, subject.spots.method
+        result.hot = {source_of(unit): share for unit, share in subject.hot.items()}
+        if not space or (subject.spots.own_share < _LEAST_OWN_SHARE and not self._settings.hot):
+            result.reason = (
+                "the workload spends almost none of its time in code that can be tuned. Choose "
+                "one that keeps the project's own, optimised code busy"
+            )
+            return result
+        previous = stored.valid(space)
+        winner = self._search(subject, space, stored, previous)
+        if winner.profile:
+            self._ship(subject, winner.profile, stored, previous)
+        else:
+            result.reason = "no candidate was faster than the project's own flags"
+        if result.outcome == "no-gain" and stored.rivals:
+            result.notes.append(
+                "The earlier profile is still in place. Delete warmtuner.lock to build without it."
+            )
+        return result
+
+    def _journal(self, subject: Subject) -> Journal:
+        settings = self._settings
+        conditions = (
+            subject.compiler,
+            self._baseline.variant.code,
+            sorted((unit, subject.describe(unit).facts["source"]) for unit in subject.units),
+            sorted(self._baseline.workload.expected.items()),
+            (settings.run, settings.check, settings.cpu, settings.fast_math, settings.hot),
+            (sorted(settings.deny), sorted(settings.pinned.items())),
+        )
+        return Journal(Path(state.folder(str(self._root))), conditions)
+
+    def _search(
+        self, subject: Subject, space: Space, stored: StoredProfiles, previous: Profile | None
+    ) -> Entrant:
+        result, schedule, runners = self._result, self._schedule, self._workspace.runners
+        journal = self._journal(subject)
+        resumed = result.resumed_trials = len(journal.earlier)
+        seed = self._settings.seed + resumed
+        racer = racer_for(self._baseline.workload, self._baseline.variant, seed)
+        trials = Trials(
+            subject,
+            self._baseline,
+            racer,
+            runners,
+            journal,
+            schedule,
+            lambda count, best: self._progress.searched(resumed + count, best),
+        )
+        sources = {s: subject.source(unit_of(s)).read_bytes() for s in space.shares if s != PROGRAM}
+        learner = Learner(space, sources | {PROGRAM: b"".join(sources.values())}, seed)
+        promising = sorted((t for t in journal.earlier if not t.rejected), key=lambda t: t.speedup)
+        seeds = [*journal.leaders[-1:], *(t.candidate for t in promising[-1:])]
+        seeds += [] if previous else stored.seeds(space)
+        with schedule.budget.interruptible(runners.cancel), contextlib.suppress(Cancelled):
+            with self._stage("searching"):
+                if previous:
+                    trials.defend(previous)
+                search(space, learner, trials, journal.earlier, seeds)
+            schedule.shrinking = True
+            if trials.best.profile and trials.best.profile is not previous:
+                with self._stage("shrinking the winner"):
+                    shrink(space, trials)
+        runners.resume()
+        with (
+            self._stage("comparing with the earlier profile")
+            if previous
+            else contextlib.nullcontext()
+        ):
+            winner = trials.champion()
+        result.interrupted = schedule.budget.interrupted
+        result.trials = resumed + len(trials.finished)
+        result.rejected = dict(Counter(t.rejected for t in trials.finished if t.rejected))
+        result.seconds |= trials.seconds
+        if no_data := trials.failures.get(NO_DATA):
+            result.notes.append(f"PGO was left out: {no_data}.")
+        if trials.defender_failure:
+            stored.rivals.clear()
+            write_profiles(self._root, stored.others)
+            result.notes.append(f"The earlier profile is removed: {trials.defender_failure}.")
+        return winner
+
+    def _ship(
+        self, subject: Subject, profile: Profile, stored: StoredProfiles, previous: Profile | None
+    ) -> None:
+        result, baseline, workspace = self._result, self._baseline, self._workspace
+        try:
+            with self._stage("checking the ordinary build"):
+                subject.finish(profile)
+                rebuilder = Rebuilder(workspace, self._settings, baseline)
+                built = rebuilder.build(profile, settings_text(self._root, {}))
+            with self._stage("confirming"):
+                confirmed = confirm(baseline, built.variant, self._schedule, self._settings.seed)
+        except TrialError as error:
+            result.reason = f"the best candidate was rejected: {error}"
+            return
+        result.control, result.holdout = confirmed.control, confirmed.holdout
+        result.speedup = gain = confirmed.speedup
+        result.reason = confirmed.objection
+        if result.reason:
+            return
+        result.outcome, result.profile, result.rebuild = "tuned", profile, built.command
+        result.kept_previous = profile is previous
+        if result.kept_previous:
+            return
+        profile.products = {
+            workspace.layout(workspace.seen(place.parent)).name(str(place)): code
+            for place, code in built.variant.product_code.items()
+        }
+        profile.facts = {
+            "speedup": f"{gain.ratio:.3f}",
+            "interval": f"{gain.low:.3f}-{gain.high:.3f}",
+        }
+        if not re.search(r"(^|[\s='\"])(-\w)?/", built.command):  # No absolute paths in the lock.
+            profile.facts["rebuild"] = built.command
+        if stored.damaged:
+            result.notes.append(stored.set_damaged_aside())
+        write_profiles(self._root, [*stored.others, profile])
+        arch = made_at(profile.decisions, PROGRAM).get("arch")
+        if arch and any("-shared" in link.call.names for link in subject.links):
+            result.notes.append(
+                f"The shared library now needs a {arch} CPU, and so does every program that uses "
+                "it. Types whose alignment follows the instruction set must match theirs."
+            )

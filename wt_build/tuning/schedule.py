@@ -1,0 +1,72 @@
+"""Divides the budget, so that the winner can always be rebuilt and confirmed within it."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+
+from wt_build.decisions import PROGRAM, Candidate
+from wt_build.project.variant import Variant
+from wt_build.tuning.baseline import Baseline
+from wt_build.tuning.budget import Budget
+
+FEWEST_ROUNDS, MOST_ROUNDS = 6, 200
+_CONFIRMING_SHARE, _SHRINKING_SHARE = 0.1, 0.12
+
+
+class Schedule:
+    def __init__(self, budget: Budget, baseline: Baseline, copying_seconds: float) -> None:
+        self.budget = budget
+        self.shrinking = False
+        self._baseline = baseline
+        self._copying_seconds = copying_seconds
+        self._held_back = 0.0
+        # Restoring and checking files comes on top of the run itself.
+        self._run_seconds = 1.1 * baseline.workload.usual_seconds + 0.005
+        self.longest_duel = max(8 * self._run_seconds, budget.seconds / 40)
+
+    def time_to_race(self, contenders: int) -> float:
+        return 2 * (contenders + 2) * self._run_seconds
+
+    @property
+    def confirming_seconds(self) -> float:
+        """For the baseline, its control copy and the winner."""
+        rounds = _CONFIRMING_SHARE * self.budget.seconds / (3 * self._run_seconds)
+        return 3 * self._run_seconds * min(max(rounds, FEWEST_ROUNDS), MOST_ROUNDS)
+
+    @property
+    def holdout_seconds(self) -> float:
+        if not self._baseline.holdout:
+            return 0.0
+        least = 2.2 * FEWEST_ROUNDS * self._baseline.holdout.usual_seconds
+        return max(least, self.confirming_seconds / 3)
+
+    def _shipping_seconds(self, winner: Variant) -> float:
+        baseline = self._baseline
+        slowdown = 1 + max(0.0, winner.added_work) / sum(
+            record.seconds for record in baseline.records
+        )
+        building = 1.1 * baseline.build_seconds * slowdown + 3 * self._copying_seconds
+        checking = baseline.test_seconds * slowdown + self.holdout_seconds
+        return building + checking + self.confirming_seconds + 0.5
+
+    def can_ship(self, winner: Variant) -> bool:
+        """The confirmation can be cut short, and the budget overrun a little, for a real gain."""
+        slack = self.confirming_seconds / 2 + 0.03 * self.budget.seconds
+        return self._shipping_seconds(winner) < self.budget.left + slack
+
+    def deadline(self, leader: Variant, decisions: Candidate) -> float:
+        """When the current stage must end."""
+        if self.budget.interrupted:
+            return 0.0
+        end = self.budget.end - self._shipping_seconds(leader) - self._held_back
+        sampled = sum(decision.scope != PROGRAM for decision in decisions)
+        share = _SHRINKING_SHARE * min(1.0, (len(decisions) > 1) / 3 + sampled / 6)
+        return end if self.shrinking else end - share * self.budget.seconds
+
+    @contextlib.contextmanager
+    def holding_back(self, share: float, until: float) -> Iterator[None]:
+        self._held_back = share * max(0.0, until - time.monotonic())
+        try:
+            yield
+        finally:
+            self._held_back = 0.0

@@ -1,0 +1,258 @@
+"""The code under tuning: its units, which of them are hot, and how a candidate is built."""
+
+import contextlib
+import os
+import shutil
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+from wt_build.decisions import BASELINE, PROGRAM, Candidate, in_force, made_at, unit_of, unit_scope
+from wt_build.errors import UserError
+from wt_build.measure import hotspots
+from wt_build.project.builders import Builder, RealBuild, Replay
+from wt_build.project.graph import LinkReader
+from wt_build.project.profile import Profile, Unit
+from wt_build.project.records import Record
+from wt_build.project.runners import CORES
+from wt_build.project.settings import Settings
+from wt_build.project.training import Trainer
+from wt_build.project.variant import StaleDataError, TrialError, Variant
+from wt_build.project.workspace import Workspace
+from wt_build.shim import depfile
+from wt_build.shim.inject import applicable, reason_to_leave_alone
+from wt_build.shim.switches import is_excluded
+from wt_build.shim.units import file_checksum, source_of, spelling
+from wt_build.toolchain import elf, gcc
+from wt_build.tuning.baseline import Baseline
+
+# These work only if every unit of the program takes part.
+_WHOLE_PROGRAM = ("lto", "pgo", "arch")
+
+
+class Subject:
+    def __init__(self, workspace: Workspace, settings: Settings, baseline: Baseline) -> None:
+        self._workspace = workspace
+        self._settings = settings
+        self._baseline = baseline
+        self.notes: list[str] = []
+        self.describe = cache(self._describe)
+        self._counters = workspace.new_folder()
+        self._compiles = [record for record in baseline.records if record.kind == "compile"]
+        reader = LinkReader(workspace, baseline.records)
+        self._links = {place: reader.read(link) for place, link in baseline.products.items()}
+        self._exports = {
+            place: elf.exported_symbols(file) for place, file in baseline.variant.files.items()
+        }
+        if unseen := sorted({name for link in self._links.values() for name in link.unseen}):
+            self.notes.append(f"Linked, but never seen being compiled: {', '.join(unseen[:8])}.")
+        self.links = list(baseline.products.values())
+        self._choose_builder()
+
+    def _choose_builder(self) -> None:
+        """Replaying is used once it has given the baseline's code with the hot units recompiled."""
+        baseline = self._baseline
+        replay = Replay(self._workspace, self._links, self._counters)
+        relinked = self._faithful(replay, [])
+        samples = hotspots.sample(self._workspace, baseline.workload, relinked or baseline.variant)
+        linked = {place: link.compiles for place, link in self._links.items()}
+        seconds = baseline.workload.usual_seconds
+        sampled = samples and hotspots.attribute(samples, linked, self._compiles, seconds)
+        unseen = any(link.unseen for link in self._links.values())
+        if relinked and (sampled or not unseen):
+            self._adopt(replay, replay.compiles, sampled or None)
+            linked_units = {record.unit for record in replay.compiles}
+            elsewhere = sum(s for u, s in self.spots.unit_shares.items() if u not in linked_units)
+            if elsewhere < 0.05 and self._faithful(replay, [self.units[u] for u in self.hot]):
+                return
+        self.notes.append(
+            "The build does more than compile, archive and link, so each trial ran all of it."
+        )
+        real = RealBuild(
+            self._workspace,
+            baseline.build,
+            baseline.snapshot,
+            list(baseline.products),
+            self._counters,
+            baseline.build_seconds,
+            self._settings.clean,
+        )
+        self._adopt(real, self._compiles, sampled or None)
+
+    def _faithful(self, replay: Replay, recompiling: list[Record]) -> Variant | None:
+        with contextlib.suppress(TrialError):
+            variant = replay.untuned(recompiling)
+            if variant.code == self._baseline.variant.code:
+                return variant
+        return None
+
+    def _adopt(
+        self, builder: Builder, compiles: list[Record], spots: hotspots.HotSpots | None
+    ) -> None:
+        self.builder = builder
+        named = [record for record in compiles if record.unit]
+        identities = Counter(gcc.identity(record.compiler) for record in named)
+        self.compiler = next((i for i, _ in identities.most_common() if gcc.is_supported(i)), "")
+        self.skipped = {r.unit: why for r in named if (why := self._reason_to_skip(r))}
+        self.units = {record.unit: record for record in named if record.unit not in self.skipped}
+        if not self.units:
+            reasons = "; ".join(
+                f"{source_of(u)}: {why}" for u, why in list(self.skipped.items())[:3]
+            )
+            raise UserError(
+                "no source of the program that the workload runs can be tuned "
+                f"({reasons or 'none was compiled by this build'}). Tune a release build of it."
+            )
+        self._trainer = Trainer(
+            self._workspace,
+            builder,
+            self.units,
+            self.describe,
+            lambda variant: self._baseline.workload.time(variant, patience=60, grace=5),
+            self.compiler,
+            self._counters,
+        )
+        self.spots = spots or self._counted_spots()
+        self.hot = self._chosen_by_user() or self.spots.hot_units(set(self.units))
+
+    def _reason_to_skip(self, record: Record) -> str:
+        if is_excluded(source_of(record.unit), self._settings.exclude):
+            return "the settings exclude it"
+        if gcc.identity(record.compiler) != self.compiler:
+            return f"it is compiled by {gcc.identity(record.compiler)}"
+        if not self._workspace.host(record.source or "").exists():
+            return "the build deletes it"
+        return reason_to_leave_alone(record.call)
+
+    def _counted_spots(self) -> hotspots.HotSpots:
+        try:
+            counted = self._trainer.data_for(BASELINE, set())
+        except TrialError as error:
+            if self._settings.hot:
+                return hotspots.HotSpots(Counter(), "the settings")
+            raise UserError(
+                f"cannot find the hot code: perf is missing or not allowed, and with GCC's "
+                f"counters {error}. Install perf, or name the hot sources with --hot."
+            ) from error
+        weights = {(u, name): n for u, c in counted.items() for name, n in c.by_function.items()}
+        return hotspots.HotSpots(Counter(weights), "GCC's counters")
+
+    def _chosen_by_user(self) -> dict[str, float]:
+        if not self._settings.hot:
+            return {}
+        objects = {unit: Path(record.kept_output or "") for unit, record in self.units.items()}
+        defined = elf.defined_functions(list(objects.values()))
+        chosen: list[str] = []
+        for name in self._settings.hot:
+            matching = [u for u in objects if is_excluded(source_of(u), [name])]
+            matching = matching or [
+                u for u in objects if name in elf.demangled(sorted(defined[objects[u]]))
+            ]
+            if not matching:
+                raise UserError(
+                    f"--hot {name} is neither a tunable source nor a function of the program that "
+                    f"the workload runs. Name one such as {source_of(min(objects))}."
+                )
+            chosen += matching
+        return dict.fromkeys(chosen, 1 / len(set(chosen)))
+
+    def source(self, unit: str) -> Path:
+        return self._workspace.host(self.units[unit].source or "")
+
+    def _describe(self, unit: str) -> Unit:
+        record = self.units[unit]
+        facts = {"object": os.path.basename(record.output), "level": record.call.level}
+        return Unit(facts | {"source": file_checksum(str(self.source(unit)))})
+
+    def is_unedited(self, profile: Profile) -> bool:
+        for name, unit in profile.tuned_units.items():
+            layout = self._workspace.layout(self.units[name].cwd)
+            expected = {layout.path(header): crc for header, crc in unit.headers.items()}
+            expected[str(self.source(name))] = unit.facts["source"]
+            expected |= {str(unit.pgo_data): unit.facts["pgo"]} if unit.pgo_data else {}
+            if any(file_checksum(path) != crc for path, crc in expected.items()):
+                return False
+        return True
+
+    def profile(self, candidate: Candidate, retrain: frozenset[str] = frozenset()) -> Profile:
+        program = made_at(candidate, PROGRAM)
+        names = {unit_of(d.scope) for d in candidate if d.scope != PROGRAM}
+        if program:
+            names |= set(self.units if program.keys() & _WHOLE_PROGRAM else self.hot)
+        units = {name: Unit(dict(self.describe(name).facts)) for name in names}
+        if "pgo" in program:
+            for name, counters in self._trainer.data_for(candidate, set(retrain)).items():
+                if counters.data:
+                    units[name].pgo_data = counters.data
+                    units[name].facts["pgo"] = file_checksum(str(counters.data))
+                    units[name].facts["spelling"] = spelling(self.units[name].call)
+        return Profile(self.compiler, candidate, units, exclude=self._settings.exclude)
+
+    def build(self, candidate: Candidate) -> tuple[Profile, Variant]:
+        try:
+            profile = self.profile(candidate)
+            return profile, self.build_profile(profile)
+        except StaleDataError as error:
+            profile = self.profile(candidate, frozenset(error.units))
+            return profile, self.build_profile(profile)
+
+    def build_stored(self, profile: Profile) -> Variant:
+        """Its PGO data is copied first, out of reach of the mount over the project."""
+        folder = self._workspace.new_folder()
+        for unit in profile.units.values():
+            if unit.pgo_data:
+                unit.pgo_data = Path(shutil.copy(unit.pgo_data, folder))
+        return self.build_profile(profile)
+
+    def build_profile(self, profile: Profile) -> Variant:
+        variant = self.builder.build(profile)
+        if "lto" in made_at(profile.decisions, PROGRAM):
+            for place, file in variant.files.items():
+                # The linker exports from a program only what it must, which LTO may reduce.
+                call = self._baseline.products[place].call
+                exports = any(
+                    n in ("-shared", "-rdynamic", "-Wl,-E") or "export-dynamic" in n
+                    for n in call.names
+                )
+                if exports and elf.exported_symbols(file) != self._exports[place]:
+                    raise TrialError("exported symbols differ")
+        return variant
+
+    def _headers(self, unit: str) -> dict[str, str]:
+        record, workspace = self.units[unit], self._workspace
+        argv = [record.compiler, *record.call.without_outputs(), "-M", "-MT", "object"]
+        printed = workspace.run(argv, record.cwd, record.environment | {"WARMTUNER": "off"}).stdout
+        spelled = depfile.prerequisites(os.fsdecode(printed))[1:]
+        paths = (
+            str(workspace.host(p, record.cwd)) for p in spelled if not p.startswith("/usr/include/")
+        )
+        named = {workspace.layout(record.cwd).name(path): path for path in paths}
+        return {name: file_checksum(path) for name, path in named.items() if name}
+
+    def finish(self, profile: Profile) -> None:
+        """Add what the lock needs for noticing edits, and what `show` explains."""
+        tuned = list(profile.tuned_units)
+        with ThreadPoolExecutor(CORES) as pool:
+            for name, headers in zip(tuned, pool.map(self._headers, tuned), strict=True):
+                profile.units[name].headers = headers
+                choices = in_force(profile.decisions, unit_scope(name))
+                if declined := choices.keys() - applicable(self.units[name].call, choices).keys():
+                    profile.units[name].facts["declines"] = ",".join(sorted(declined))
+        shares = self.spots.unit_shares
+        for name in self.hot.keys() & set(tuned) & shares.keys():
+            functions = elf.demangled(self.spots.functions_of(name)[:3])
+            profile.units[name].facts |= {
+                "share": f"{shares[name]:.2f}",
+                "hot": ";".join(functions),
+            }
+        # Listed so that the shim can tell them from a build with other options, and so that
+        # exported flags do not reach them.
+        sources = set(map(source_of, tuned))
+        objects = {profile.units[name].facts["object"] for name in tuned}
+        for record in self._compiles:
+            name, made = record.unit, os.path.basename(record.output)
+            namesake = source_of(name) in sources or made in objects
+            if name and name not in profile.units and (namesake or name in self.skipped):
+                reason = self.skipped.get(name, "it is not part of the hot code")
+                profile.units[name] = Unit({"skipped": reason, "object": made})

@@ -1,0 +1,239 @@
+"""Evaluates candidates: builds them on all cores, then times them with nothing else running."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+from wt_build.decisions import BASELINE, Candidate
+from wt_build.measure.racing import Race, Racer
+from wt_build.measure.statistics import centre, log_ratios
+from wt_build.measure.workload import WRONG_OUTPUT
+from wt_build.project.profile import Profile
+from wt_build.project.runners import CORES, Cancelled, Runners
+from wt_build.project.variant import TrialError, Variant
+from wt_build.search.trial import Trial
+from wt_build.tuning.baseline import Baseline
+from wt_build.tuning.journal import Journal
+from wt_build.tuning.schedule import Schedule
+from wt_build.tuning.subject import Subject
+
+# Shrinking gives up this much speed at most.
+_TOLERATED_LOSS = math.log(0.995)
+
+
+@dataclass
+class Entrant:
+    trial: Trial
+    variant: Variant
+    profile: Profile | None = None
+
+
+class Trials:
+    def __init__(
+        self,
+        subject: Subject,
+        baseline: Baseline,
+        racer: Racer,
+        runners: Runners,
+        journal: Journal,
+        schedule: Schedule,
+        on_change: Callable[[int, float], None],
+    ) -> None:
+        self._subject = subject
+        self._baseline = baseline.variant
+        self._racer = racer
+        self._runners = runners
+        self._journal = journal
+        self._schedule = schedule
+        self._on_change = on_change
+        self._untuned = Entrant(Trial(BASELINE, 1.0, code=baseline.variant.code), baseline.variant)
+        self.best = self._untuned
+        self._best_ratios: list[float] = []
+        self._by_code = {self.leader.code: self.leader}
+        self._timed_earlier = {trial.code: trial for trial in journal.earlier if trial.code}
+        self._built: dict[Candidate, tuple[Profile, Variant]] = {}
+        self._defender: Entrant | None = None
+        self.defender_failure: TrialError | None = None
+        self.finished: list[Trial] = []
+        self.failures: dict[str, TrialError] = {}
+        self.seconds = {"building": 0.0, "timing": 0.0}
+
+    @property
+    def leader(self) -> Trial:
+        return self.best.trial
+
+    def _deadline(self) -> float:
+        return self._schedule.deadline(self.best.variant, self.leader.candidate)
+
+    def has_time(self) -> bool:
+        return time.monotonic() + self._schedule.time_to_race(1) < self._deadline()
+
+    def _build(self, trials: list[Trial]) -> list[Entrant]:
+        """Those built in time. Failures are marked in their trials."""
+        started = time.monotonic()
+        new = [trial.candidate for trial in trials if trial.candidate not in self._built]
+        # Enough to keep the cores busy, yet few enough that each is finished early.
+        with ThreadPoolExecutor(CORES) as pool:
+            builds = {candidate: pool.submit(self._subject.build, candidate) for candidate in new}
+            try:
+                while pending := [build for build in builds.values() if not build.done()]:
+                    racing = self._schedule.time_to_race(len(trials) - len(pending) + 1)
+                    left = self._deadline() - racing - time.monotonic()
+                    if not wait(pending, max(left, 0), "FIRST_COMPLETED").done:
+                        break
+            finally:
+                self._runners.cancel()
+        self.seconds["building"] += time.monotonic() - started
+        if self._schedule.budget.interrupted:
+            raise Cancelled
+        self._runners.resume()
+        entrants = []
+        for trial in trials:
+            try:
+                if trial.candidate in builds:
+                    self._built[trial.candidate] = builds[trial.candidate].result()
+            except TrialError as error:
+                self._reject(trial, error)
+            except Cancelled:
+                continue
+            else:
+                profile, variant = self._built[trial.candidate]
+                trial.code = variant.code
+                entrants.append(Entrant(trial, variant, profile))
+        return entrants
+
+    def _reject(self, trial: Trial, error: TrialError) -> None:
+        trial.rejected = error.reason
+        self.failures.setdefault(error.reason, error)
+
+    def _time(self, entrants: list[Entrant], building_seconds: float) -> list[Entrant]:
+        """Returns those that were timed. Code that has been timed before keeps its result."""
+        fresh: dict[str, Entrant] = {}
+        for entrant in entrants:
+            code = entrant.trial.code
+            if entrant.trial.scope and code in self._timed_earlier:
+                self._by_code.setdefault(code, self._timed_earlier[code])
+            if code not in self._by_code:
+                fresh.setdefault(code, entrant)
+        if fresh:
+            started = time.monotonic()
+            # Runs are worth about as much time as the compiles that they judge.
+            until = min(started + max(building_seconds, 1), self._deadline())
+            contenders = [entrant.variant for entrant in fresh.values()]
+            race = self._racer.heats(self._baseline, self.best.variant, contenders, until)
+            self.seconds["timing"] += time.monotonic() - started
+            self._score(race, list(fresh.values()))
+        for entrant in entrants:
+            twin = self._by_code[entrant.trial.code]
+            entrant.trial.speedup, entrant.trial.rejected = twin.speedup, twin.rejected
+        return [entrant for entrant in fresh.values() if not entrant.trial.rejected]
+
+    def _score(self, race: Race, entrants: list[Entrant]) -> None:
+        self._demote_if_failed(race)
+        leader = self.best.variant
+        if leader is not self._baseline:
+            self._best_ratios += log_ratios(race.times[self._baseline], race.times[leader])
+            self.leader.speedup = math.exp(centre(self._best_ratios))
+        for entrant in entrants:
+            trial = self._by_code[entrant.trial.code] = entrant.trial
+            if error := race.failures.get(entrant.variant):
+                self._reject(trial, error)
+            else:
+                trial.speedup = self.leader.speedup * math.exp(race.edge(leader, entrant.variant))
+                trial.runs = len(race.times[entrant.variant])
+
+    def _demote_if_failed(self, race: Race) -> None:
+        """Code that goes wrong only now and then must not ship either."""
+        if error := race.failures.get(self.best.variant):
+            self._reject(self.leader, error)
+            self.best, self._best_ratios = self._untuned, []
+
+    def _duel(self, challenger: Entrant) -> Race:
+        started = time.monotonic()
+        until = min(started + self._schedule.longest_duel, self._deadline())
+        race = self._racer.duel(self.best.variant, challenger.variant, until)
+        self.seconds["timing"] += time.monotonic() - started
+        if error := race.failures.get(challenger.variant):
+            self._reject(challenger.trial, error)
+        self._demote_if_failed(race)
+        return race
+
+    def _promote(self, entrant: Entrant, edge: float) -> None:
+        entrant.trial.speedup = self.leader.speedup * math.exp(edge)
+        self.best, self._best_ratios = entrant, [math.log(entrant.trial.speedup)] * 3
+        self._journal.add(leader=entrant.trial.candidate)
+        self._on_change(len(self.finished), self.leader.speedup)
+
+    def defend(self, previous: Profile) -> None:
+        """Start from the stored profile, built with its own PGO data."""
+        started = time.monotonic()
+        try:
+            variant = self._subject.build_stored(previous)
+        except TrialError:
+            return  # The ordinary build would drop it too.
+        finally:
+            self.seconds["building"] += time.monotonic() - started
+        entrant = Entrant(Trial(previous.decisions, code=variant.code), variant, previous)
+        self._built[previous.decisions] = previous, variant
+        if self._time([entrant], 0) and entrant.trial.speedup > 0:
+            self._defender = entrant
+            self._promote(entrant, math.log(entrant.trial.speedup))
+        elif entrant.trial.rejected == WRONG_OUTPUT:
+            self.defender_failure = self.failures[WRONG_OUTPUT]
+
+    def champion(self) -> Entrant:
+        """The leader, unless it cannot beat the stored profile in fresh runs."""
+        defender, leader = self._defender, self.best
+        if not defender or defender.trial.rejected or leader is defender:
+            return leader
+        until = time.monotonic() + self._schedule.longest_duel
+        race = self._racer.series([defender.variant, leader.variant], 4, 30, until)
+        wins = leader.profile and self._racer.is_win(race, defender.variant, leader.variant)
+        return leader if wins else defender
+
+    def evaluate(self, trials: list[Trial]) -> list[Trial]:
+        started = time.monotonic()
+        entrants = self._build(trials)
+        timed = self._time(entrants, time.monotonic() - started)
+        finished = [trial for trial in trials if trial.code or trial.rejected]
+        for trial in finished:
+            self._journal.add(trial)
+        self.finished += finished
+        self._on_change(len(self.finished), self.leader.speedup)
+        for entrant in sorted(timed, key=lambda e: -e.trial.speedup)[:2]:
+            leader = self.best.variant
+            promising = entrant.trial.speedup > self.leader.speedup * (1 + self._racer.noise / 4)
+            can_ship = self._schedule.can_ship(entrant.variant)
+            if promising and can_ship:
+                race = self._duel(entrant)
+                if self._racer.is_win(race, leader, entrant.variant):
+                    self._promote(entrant, race.edge(leader, entrant.variant))
+        return finished
+
+    def simplify(self, candidates: list[Candidate]) -> list[Candidate]:
+        started = time.monotonic()
+        with self._schedule.holding_back(
+            0.35, self._deadline()
+        ):  # For building and timing what is left.
+            entrants = self._build([Trial(candidate) for candidate in candidates if candidate])
+            self._time(entrants, time.monotonic() - started)
+        floor = self.leader.speedup * math.exp(_TOLERATED_LOSS)
+        kept = [e.trial for e in entrants if not e.trial.rejected and e.trial.speedup >= floor]
+        kept.sort(key=lambda trial: (trial.code != self.leader.code, -trial.speedup))
+        return [trial.candidate for trial in kept]
+
+    def settle_for(self, candidate: Candidate) -> bool:
+        for entrant in self._build([Trial(candidate)] if candidate else []):
+            leader, edge = self.best.variant, 0.0
+            if entrant.trial.code != self.leader.code:
+                rounds = self._racer.series([leader, entrant.variant], 3, 20, self._deadline())
+                if (
+                    rounds.failures
+                    or (edge := rounds.edge(leader, entrant.variant)) < _TOLERATED_LOSS
+                ):
+                    return False
+            self._promote(entrant, edge)
+            return True
+        return False
