@@ -24,6 +24,7 @@ class HotSpots:
     weights: Counter[tuple[str, str]]
     method: str
     own_share: float = 1.0
+    busiest_other_binary: str = ""
 
     @property
     def unit_shares(self) -> dict[str, float]:
@@ -96,4 +97,7 @@ def attribute(
     share = sum(own.values()) * _SAMPLE_NANOSECONDS / 1e9 / run_seconds
     if share > 0.05 and weights.total() < sum(own.values()) / 4:
         return None
-    return HotSpots(weights, "perf", min(share, 1.0))
+    binaries: Counter[str] = Counter()
+    for (_, binary), count in samples.items():
+        binaries[str(binary)] += count if binary not in linked else 0
+    return HotSpots(weights, "perf", min(share, 1.0), binaries.most_common(1)[0][0])

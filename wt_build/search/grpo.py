@@ -27,7 +27,7 @@ class Hyperparameters:
     in a dozen updates, and Adam would move options that no trial touched as far as the rest.
     """
 
-    step_size: float = 0.6
+    step_size: float = 0.3
     epochs: int = 2
     clip: float = 0.2
     entropy_bonus: float = 0.02

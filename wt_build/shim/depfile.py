@@ -24,11 +24,16 @@ def depend_on_profile(call: Call, root: str, has_lock: bool) -> None:
     """A lock that does not exist yet can only be named to make. For the other tools, `tune`
     touches the settings. The empty rules turn a deleted file into one rebuild, not an error.
     """
-    if any(char in root for char in ":;=%|()\\\n\t"):  # No spelling of these suits every reader.
+    near = os.path.relpath(root, call.path("."))
+    # Spelled as the source is, since whatever reads the file must already resolve that.
+    folder = root if os.path.isabs(call.sources[0].value) else near
+    if any(char in folder for char in ":;=%|\\\n\t"):  # No spelling of these suits every reader.
         return
-    settings, lock = (_escape(f"{root}/{name}") for name in (SETTINGS_FILE, LOCK_FILE))
-    files = [settings, lock] if has_lock else [settings]
-    awaited = [b"$(wildcard %s)" % lock] if not has_lock and _is_read_by_make(call) else []
+    files = [_escape(f"{folder}/{name}") for name in (SETTINGS_FILE, *[LOCK_FILE] * has_lock)]
+    can_await = (
+        not has_lock and not any(char in near for char in " #$()") and _is_read_by_make(call)
+    )
+    awaited = [os.fsencode(f"$(wildcard {near}/{LOCK_FILE})")] if can_await else []
     with open(call.depfile, "r+b") as file:
         text = file.read()
         end = text.find(b"\n")

@@ -5,7 +5,7 @@ import os
 from wt_build.shim import inject, lock, units
 from wt_build.shim.call import Call
 from wt_build.shim.compilers import Compiler
-from wt_build.shim.switches import is_excluded
+from wt_build.shim.switches import matches
 
 RETUNE = "Run `warmtuner tune` to renew the profile."
 
@@ -78,7 +78,7 @@ class Planner:
             return Plan()
         source = units.source_of(unit)
         tuned_excluding = [row[0] for row in section.values("exclude")]
-        if self.exclude != tuned_excluding and self.exclude and is_excluded(source, self.exclude):
+        if self.exclude != tuned_excluding and self.exclude and matches(source, self.exclude):
             return Plan(problem=f"newly excluded sources get no tuned flags. {RETUNE}")
         plan = Plan(unit)
         choices = _choices(section.head) | _choices(lines)

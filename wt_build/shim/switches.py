@@ -49,7 +49,7 @@ def _load(root: str) -> dict[str, object]:
     return dict(values)
 
 
-def is_excluded(source: str, patterns: list[str]) -> bool:
+def matches(source: str, patterns: list[str]) -> bool:
     """A pattern names a file or folder from the project's root, or a file in any folder."""
     from fnmatch import fnmatchcase
 

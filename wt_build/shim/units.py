@@ -31,9 +31,16 @@ def file_checksum(path: str) -> str:
     """Tells an edited file from the one that was tuned. Empty if the file is gone."""
     try:
         with open(path, "rb") as file:
-            return checksum(file.read().replace(b"\r\n", b"\n"))
+            data = file.read().replace(b"\r\n", b"\n")
     except OSError:
         return ""
+    # Generated files, such as a unity source, spell the checkout's path in their strings.
+    first, *rest = data.split(b'"/')
+    for number, piece in enumerate(rest):
+        end = piece.find(b'"')
+        if end > 0 and b"\n" not in piece[:end]:
+            rest[number] = piece[piece.rfind(b"/", 0, end) + 1 :]
+    return checksum(b'"/'.join([first, *rest]))
 
 
 def is_inside(path: str, folder: str) -> bool:

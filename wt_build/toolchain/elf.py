@@ -56,10 +56,13 @@ def _binutils(*argv: str | Path) -> list[str]:
     return os.fsdecode(printed).splitlines()
 
 
-def exported_symbols(path: Path) -> frozenset[str]:
-    """What other code can rely on. Weak symbols, such as inline functions, come and go."""
+def exported_symbols(path: Path, is_library: bool) -> frozenset[str]:
+    """What other code can rely on. Weak symbols, such as inline functions, come and go, and so do
+    a program's copies of its libraries' data, such as stdout.
+    """
     rows = (line.split() for line in _binutils("nm", "-DP", "--defined-only", path))
-    return frozenset(row[0] for row in rows if len(row) > 1 and row[1] in "TDBRi")
+    kinds = "TiDBR" if is_library else "Ti"
+    return frozenset(row[0] for row in rows if len(row) > 1 and row[1] in kinds)
 
 
 def defined_functions(objects: list[Path]) -> dict[Path, set[str]]:

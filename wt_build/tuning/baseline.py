@@ -11,6 +11,7 @@ from wt_build.errors import UserError
 from wt_build.measure.workload import Workload, WorkloadTimeoutError
 from wt_build.project import recording
 from wt_build.project.graph import find_products
+from wt_build.project.libtool import bypass_wrappers
 from wt_build.project.records import Record
 from wt_build.project.settings import Settings
 from wt_build.project.snapshot import Snapshot
@@ -147,6 +148,7 @@ def establish(
             "the build leaves no program or shared library that the compiler linked. Let --build "
             "link the program that the workload runs."
         )
+    bypass_wrappers(workspace, list(linked))
     snapshot = Snapshot(workspace.trees, workspace.new_folder())
     check = settings.check
     workload = Workload(workspace, snapshot, settings.run, list(linked), settings.output, check)

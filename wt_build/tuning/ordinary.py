@@ -79,8 +79,6 @@ class Rebuilder:
         records = [
             record for record in self._baseline.records if record.unit in profile.tuned_units
         ]
-        if all(record.invoked_as == "launcher" for record in records):
-            return ""  # The CMake module sees to it.
         workspace = self._workspace
         made = [workspace.host(record.output) for record in records] + list(self._baseline.products)
         # In a tree that is not configured yet, cleaning fails and is not needed.
@@ -117,12 +115,15 @@ class Rebuilder:
         try:
             first = self._first_step(profile)
             ways = _through_shim(baseline.build, baseline.records, workspace.environment)
-            for way in ways:
+            commands = [first + way for way in ways]
+            if all(record.invoked_as == "launcher" for record in baseline.records):
+                commands.insert(0, baseline.build)  # The CMake module sees to rebuilding.
+            for command in commands:
                 try:
-                    built = OrdinaryBuild(first + way, self._try(first + way, profile, settings))
+                    built = OrdinaryBuild(command, self._try(command, profile, settings))
                     break
                 except TrialError:
-                    if way == ways[-1]:
+                    if command == commands[-1]:
                         raise
             if self._settings.test:
                 environment = recording.shim_environment(workspace)

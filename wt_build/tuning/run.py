@@ -71,15 +71,17 @@ class Tuning:
         result.notes, result.profiler = subject.notes, subject.spots.method
         result.hot = {source_of(unit): share for unit, share in subject.hot.items()}
         if not space or (subject.spots.own_share < _LEAST_OWN_SHARE and not self._settings.hot):
+            other = subject.spots.busiest_other_binary
             result.reason = (
-                "the workload spends almost none of its time in code that can be tuned. Choose "
-                "one that keeps the project's own, optimised code busy"
+                "the workload spends almost none of its time in code that can be tuned"
+                + f" (the busiest other file is {other})" * other.startswith("/")
+                + ". Choose one that keeps the project's own, optimised code busy"
             )
             return result
         previous = stored.valid(space)
         winner = self._search(subject, space, stored, previous)
         if winner.profile:
-            self._ship(subject, winner.profile, stored, previous)
+            self._ship(subject, winner.profile, winner.variant.code, stored, previous)
         else:
             result.reason = "no candidate was faster than the project's own flags"
         if result.outcome == "no-gain" and stored.rivals:
@@ -151,7 +153,12 @@ class Tuning:
         return winner
 
     def _ship(
-        self, subject: Subject, profile: Profile, stored: StoredProfiles, previous: Profile | None
+        self,
+        subject: Subject,
+        profile: Profile,
+        code: str,
+        stored: StoredProfiles,
+        previous: Profile | None,
     ) -> None:
         result, baseline, workspace = self._result, self._baseline, self._workspace
         try:
@@ -164,6 +171,11 @@ class Tuning:
         except TrialError as error:
             result.reason = f"the best candidate was rejected: {error}"
             return
+        if built.variant.code != code:
+            result.notes.append(
+                "The ordinary build gives other code than the trial did, as when it embeds a date "
+                "or random number. The ordinary build's is what was checked and measured."
+            )
         result.control, result.holdout = confirmed.control, confirmed.holdout
         result.speedup = gain = confirmed.speedup
         result.reason = confirmed.objection

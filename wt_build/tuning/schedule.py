@@ -9,7 +9,7 @@ from wt_build.project.variant import Variant
 from wt_build.tuning.baseline import Baseline
 from wt_build.tuning.budget import Budget
 
-FEWEST_ROUNDS, MOST_ROUNDS = 6, 200
+FEWEST_ROUNDS, MOST_ROUNDS = 6, 120
 _CONFIRMING_SHARE, _SHRINKING_SHARE = 0.1, 0.12
 
 

@@ -13,6 +13,7 @@ from wt_build.errors import UserError
 from wt_build.measure import hotspots
 from wt_build.project.builders import Builder, RealBuild, Replay
 from wt_build.project.graph import LinkReader
+from wt_build.project.inputs import included_files, member_sources
 from wt_build.project.profile import Profile, Unit
 from wt_build.project.records import Record
 from wt_build.project.runners import CORES
@@ -20,9 +21,8 @@ from wt_build.project.settings import Settings
 from wt_build.project.training import Trainer
 from wt_build.project.variant import StaleDataError, TrialError, Variant
 from wt_build.project.workspace import Workspace
-from wt_build.shim import depfile
 from wt_build.shim.inject import applicable, reason_to_leave_alone
-from wt_build.shim.switches import is_excluded
+from wt_build.shim.switches import matches
 from wt_build.shim.units import file_checksum, source_of, spelling
 from wt_build.toolchain import elf, gcc
 from wt_build.tuning.baseline import Baseline
@@ -42,9 +42,7 @@ class Subject:
         self._compiles = [record for record in baseline.records if record.kind == "compile"]
         reader = LinkReader(workspace, baseline.records)
         self._links = {place: reader.read(link) for place, link in baseline.products.items()}
-        self._exports = {
-            place: elf.exported_symbols(file) for place, file in baseline.variant.files.items()
-        }
+        self._exports = self._exports_of(baseline.variant)
         if unseen := sorted({name for link in self._links.values() for name in link.unseen}):
             self.notes.append(f"Linked, but never seen being compiled: {', '.join(unseen[:8])}.")
         self.links = list(baseline.products.values())
@@ -117,7 +115,7 @@ class Subject:
         self.hot = self._chosen_by_user() or self.spots.hot_units(set(self.units))
 
     def _reason_to_skip(self, record: Record) -> str:
-        if is_excluded(source_of(record.unit), self._settings.exclude):
+        if self._names_any_source(self._settings.exclude, record):
             return "the settings exclude it"
         if gcc.identity(record.compiler) != self.compiler:
             return f"it is compiled by {gcc.identity(record.compiler)}"
@@ -145,7 +143,7 @@ class Subject:
         defined = elf.defined_functions(list(objects.values()))
         chosen: list[str] = []
         for name in self._settings.hot:
-            matching = [u for u in objects if is_excluded(source_of(u), [name])]
+            matching = [u for u in objects if self._names_any_source([name], self.units[u])]
             matching = matching or [
                 u for u in objects if name in elf.demangled(sorted(defined[objects[u]]))
             ]
@@ -207,34 +205,32 @@ class Subject:
 
     def build_profile(self, profile: Profile) -> Variant:
         variant = self.builder.build(profile)
-        if "lto" in made_at(profile.decisions, PROGRAM):
-            for place, file in variant.files.items():
-                # The linker exports from a program only what it must, which LTO may reduce.
-                call = self._baseline.products[place].call
-                exports = any(
-                    n in ("-shared", "-rdynamic", "-Wl,-E") or "export-dynamic" in n
-                    for n in call.names
-                )
-                if exports and elf.exported_symbols(file) != self._exports[place]:
-                    raise TrialError("exported symbols differ")
+        uses_lto = "lto" in made_at(profile.decisions, PROGRAM)
+        if uses_lto and self._exports_of(variant) != self._exports:
+            raise TrialError("exported symbols differ")
         return variant
 
-    def _headers(self, unit: str) -> dict[str, str]:
-        record, workspace = self.units[unit], self._workspace
-        argv = [record.compiler, *record.call.without_outputs(), "-M", "-MT", "object"]
-        printed = workspace.run(argv, record.cwd, record.environment | {"WARMTUNER": "off"}).stdout
-        spelled = depfile.prerequisites(os.fsdecode(printed))[1:]
-        paths = (
-            str(workspace.host(p, record.cwd)) for p in spelled if not p.startswith("/usr/include/")
+    def _exports_of(self, variant: Variant) -> dict[Path, frozenset[str]]:
+        """Other programs export only what their libraries happen to use."""
+        links = {place: link.call.names for place, link in self._baseline.products.items()}
+        return {
+            place: elf.exported_symbols(variant.files[place], "-shared" in names)
+            for place, names in links.items()
+            if any(n in ("-shared", "-rdynamic", "-Wl,-E") or "export-dynamic" in n for n in names)
+        }
+
+    def _names_any_source(self, patterns: list[str], record: Record) -> bool:
+        sources = (
+            [source_of(record.unit), *member_sources(self._workspace, record)] if patterns else []
         )
-        named = {workspace.layout(record.cwd).name(path): path for path in paths}
-        return {name: file_checksum(path) for name, path in named.items() if name}
+        return any(matches(source, patterns) for source in sources)
 
     def finish(self, profile: Profile) -> None:
         """Add what the lock needs for noticing edits, and what `show` explains."""
         tuned = list(profile.tuned_units)
         with ThreadPoolExecutor(CORES) as pool:
-            for name, headers in zip(tuned, pool.map(self._headers, tuned), strict=True):
+            found = pool.map(lambda name: included_files(self._workspace, self.units[name]), tuned)
+            for name, headers in zip(tuned, found, strict=True):
                 profile.units[name].headers = headers
                 choices = in_force(profile.decisions, unit_scope(name))
                 if declined := choices.keys() - applicable(self.units[name].call, choices).keys():

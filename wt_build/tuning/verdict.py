@@ -60,7 +60,7 @@ def confirm(baseline: Baseline, winner: Variant, schedule: Schedule, seed: int) 
         (holdout,) = series(
             baseline.holdout, [winner], min(schedule.holdout_seconds, budget.left / 3)
         )
-    planned = min(schedule.confirming_seconds, 5) if budget.interrupted else budget.left - 0.5
+    planned = min(1.5 * schedule.confirming_seconds, 5 if budget.interrupted else budget.left - 0.5)
     # Half of the planned time is worth a small overrun.
     least = min(schedule.confirming_seconds / 2, budget.left + 0.05 * budget.seconds, 5)
     speedup, control = series(baseline.workload, [winner, Variant(own.files)], max(planned, least))

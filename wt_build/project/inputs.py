@@ -1,0 +1,32 @@
+"""The files of the project that a unit includes."""
+
+import os
+import re
+
+from wt_build.project.records import Record
+from wt_build.project.workspace import Workspace
+from wt_build.shim import depfile
+from wt_build.shim.call import SOURCE_SUFFIXES
+from wt_build.shim.units import file_checksum
+
+_INCLUDED = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)', re.MULTILINE)
+
+
+def included_files(workspace: Workspace, record: Record) -> dict[str, str]:
+    """Each one's name and checksum."""
+    argv = [record.compiler, *record.call.without_outputs(), "-M", "-MT", "object"]
+    printed = workspace.run(argv, record.cwd, record.environment | {"WARMTUNER": "off"}).stdout
+    spelled = depfile.prerequisites(os.fsdecode(printed))[1:]
+    own = (path for path in spelled if not path.startswith(("/usr/include/", "/usr/lib/")))
+    paths = (str(workspace.host(path, record.cwd)) for path in own)
+    named = {workspace.layout(record.cwd).name(path): path for path in paths}
+    return {name: file_checksum(path) for name, path in named.items() if name}
+
+
+def member_sources(workspace: Workspace, record: Record) -> list[str]:
+    """The other sources that a unit includes, as in a unity build."""
+    source = workspace.host(record.source or "")
+    named = _INCLUDED.findall(source.read_bytes()) if source.exists() else []
+    if not any(os.fsdecode(name).endswith(SOURCE_SUFFIXES) for name in named):
+        return []
+    return [name for name in included_files(workspace, record) if name.endswith(SOURCE_SUFFIXES)]
