@@ -1,0 +1,28 @@
+import os
+import sysconfig
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def clean_environment(tmp_path_factory):
+    """Commands come from this installation, and keep their caches out of the user's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", sysconfig.get_path("scripts"), prepend=":")
+        for name in ("XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "CCACHE_DIR"):
+            patch.setenv(name, str(tmp_path_factory.mktemp(name.lower())))
+        for name in list(os.environ):
+            if name.startswith(("WARMTUNER", "MAKE")) or name in ("CC", "CXX", "CFLAGS"):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture
+def project(tmp_path):
+    from support import Project
+
+    return Project(tmp_path / "project")

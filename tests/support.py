@@ -1,0 +1,199 @@
+"""A throwaway project, and what tests do with one."""
+
+import hashlib
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from wt_build.decisions import PROGRAM, from_choices, unit_scope
+from wt_build.project.profile import Profile, Unit, read_profiles, write_profiles
+from wt_build.project.records import load_records
+from wt_build.shim.options import all_options
+from wt_build.shim.units import file_checksum, source_of
+from wt_build.toolchain import gcc
+
+HOT = """#include "hot.h"
+static unsigned char from[4096], to[4096];
+static void mix(unsigned char *out, const unsigned char *in, int size, int round) {
+    for (int i = 0; i < size; i++)
+        out[i] = (unsigned char)(out[i] + (in[i] ^ round) + i);
+}
+unsigned work(int rounds, int size) {
+    unsigned sum = 0;
+    for (int round = 0; round < rounds; round++) {
+        mix(to, from, size, round);
+        sum = sum * 31 + to[round % size];
+    }
+    return sum;
+}
+"""
+MAIN = """#include <stdio.h>
+#include <stdlib.h>
+#include "hot.h"
+int main(int argc, char **argv) {
+    printf("%u\\n", work(argc > 1 ? atoi(argv[1]) : 25000, 4000 + argc));
+    return 0;
+}
+"""
+# -O2 does not vectorise HOT and -O3 does, so its gain is far beyond any machine's noise.
+SOURCES = {"hot.c": HOT, "main.c": MAIN, "hot.h": "unsigned work(int rounds, int size);\n"}
+MAKEFILE = """CFLAGS = -O2
+app: main.o hot.o
+\t$(CC) $(CFLAGS) -o $@ main.o hot.o
+clean:
+\trm -f app *.o *.d
+-include main.d hot.d
+"""
+OWN_FILES = ("warmtuner.toml", "warmtuner.lock", "warmtuner.pgo", ".warmtuner")
+
+
+def only(*options):
+    """Settings that deny every other option, so that the search soon runs out of candidates."""
+    return f"deny = {json.dumps([name for name in all_options() if name not in options])}\n"
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+
+
+def is_running(pid):
+    stat = Path(f"/proc/{pid}/stat")
+    try:
+        return stat.read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        root.mkdir(parents=True, exist_ok=True)
+        self.outside = Path(tempfile.mkdtemp(dir=root.parent))
+        self.env = {}
+
+    def __truediv__(self, name):
+        return self.root / name
+
+    def write(self, files):
+        for name, text in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+            if text.startswith("#!"):
+                path.chmod(0o755)
+        return self
+
+    def with_program(self, settings=""):
+        return self.write(SOURCES | {"Makefile": MAKEFILE, "warmtuner.toml": settings})
+
+    def clone(self, root):
+        shutil.copytree(self.root, root, ignore=shutil.ignore_patterns(".warmtuner", "build*"))
+        return Project(root)
+
+    def start(self, command, cwd=".", env=None, **options):
+        streams = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "stdin": subprocess.DEVNULL,
+        }
+        return subprocess.Popen(
+            command,
+            shell=isinstance(command, str),
+            cwd=self.root / cwd,
+            env=os.environ | {"PWD": str(self.root / cwd)} | self.env | (env or {}),
+            errors="surrogateescape",
+            **streams | options,
+        )
+
+    def run(self, command, status=0, **options):
+        process = self.start(command, **options)
+        stdout, stderr = process.communicate(timeout=300)
+        assert status is None or process.returncode == status, f"{command}\n{stdout}\n{stderr}"
+        assert "Traceback" not in stderr, stderr
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+    def tool(self, name, script):
+        """Puts a shell script first on PATH."""
+        path = self.outside / name
+        path.write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+        self.env["PATH"] = f"{self.outside}:{os.environ['PATH']}"
+        return path
+
+    def spy(self, before="", names=("gcc", "cc", "g++", "c++")):
+        """Real compilers that log their arguments, after running `before`."""
+        log = self.outside / "calls"
+        log.mkdir(exist_ok=True)
+        for name in names:
+            note = f'[ "$*" = -v ] || printf "%s\\0" "$@" > {log}/$(date +%s%N)-$$'
+            self.tool(name, f'{note}\n{before}\nexec {shutil.which(name)} "$@"')
+        return self
+
+    def calls(self):
+        """What the spies saw since this was last asked."""
+        files = sorted((self.outside / "calls").iterdir())
+        calls = [os.fsdecode(file.read_bytes()).split("\0")[:-1] for file in files]
+        for file in files:
+            file.unlink()
+        return calls
+
+    def give_profile(self, build, choices, units=None, cwd=".", others=()):
+        """Writes a profile for what `build` compiles, without searching. Returns it."""
+        (self / "warmtuner.toml").touch()
+        folder = Path(tempfile.mkdtemp(dir=self.outside))
+        self.run(build, cwd=cwd, env={"WARMTUNER_RECORD": str(folder)})
+        records = [record for record in load_records(folder) if record.unit]
+        chosen = {r.unit: r for r in records if units is None or source_of(r.unit) in units}
+        decisions = from_choices(PROGRAM, choices)
+        entries = {}
+        for name, record in chosen.items():
+            facts = {"object": Path(record.output).name, "level": record.call.level}
+            entries[name] = Unit(facts | {"source": file_checksum(record.source)})
+            decisions |= from_choices(unit_scope(name), (units or {}).get(source_of(name), {}))
+        profile = Profile(gcc.identity(records[0].compiler), decisions, entries)
+        write_profiles(self.root, [*others, profile])
+        if (self.outside / "calls").exists():
+            self.calls()
+        return profile
+
+    def tune(self, options="--run ./app", **more):
+        budget = "" if "--budget" in options else "--budget 40s "
+        return json.loads(self.run(f"warmtuner tune --json {budget}{options}", **more).stdout)
+
+    def refuses(self, options):
+        budget = "" if "--budget" in options else "--budget 40s "
+        before = self.state(ignoring=(".warmtuner",))
+        message = self.run(f"warmtuner tune {budget}{options}", status=1).stderr
+        assert self.state(ignoring=(".warmtuner",)) == before
+        return message
+
+    def is_measured(self, binary):
+        return self.run(f"warmtuner show {shlex.quote(binary)}", status=None).returncode == 0
+
+    @property
+    def profile(self):
+        (profile,) = read_profiles(self.root)
+        return profile
+
+    def records(self):
+        return load_records(self / ".warmtuner/records")
+
+    def state(self, ignoring=OWN_FILES, folder="."):
+        """Every file's contents and time."""
+        base = self.root / folder
+        paths = (p for p in base.rglob("*") if p.relative_to(base).parts[0] not in ignoring)
+        return {
+            path: os.readlink(path)
+            if path.is_symlink()
+            else path.is_file()
+            and (hashlib.sha256(path.read_bytes()).hexdigest(), path.stat().st_mtime_ns)
+            for path in paths
+        }

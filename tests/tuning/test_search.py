@@ -1,0 +1,149 @@
+"""The search and the statistics, on objectives whose truth is known."""
+
+import math
+import random
+import statistics
+
+import pytest
+
+from wt_build.decisions import BASELINE, PROGRAM, Decision
+from wt_build.measure.racing import Racer
+from wt_build.measure.statistics import speedup
+from wt_build.search.grpo import FAILURE_REWARD, GROUP_SIZE, Hyperparameters, Learner
+from wt_build.search.space import Space
+from wt_build.search.strategy import search, shrink
+from wt_build.search.trial import Trial
+from wt_build.shim.options import all_options
+from wt_build.tuning.verdict import Confirmation
+
+UNITS = ("unit:a.c@0", "unit:b.c@0")
+SOURCES = {
+    UNITS[0]: b"for (i = 0;;) a[i] += b;",
+    UNITS[1]: b"switch (op) { case A: }",
+    PROGRAM: b"",
+}
+
+
+def whole_space():
+    values = {name: o.values for name, o in all_options().items() if o.values != ["*"]}
+    del values["fast-math"]
+    switches = {name: "off" for name, listed in values.items() if listed == ["on", "off"]}
+    return Space(
+        dict.fromkeys((*UNITS, PROGRAM), values),
+        {UNITS[0]: 0.7, UNITS[1]: 0.3, PROGRAM: 0.05},
+        lambda scope, choices: switches | {"level": "2"},
+    )
+
+
+def objective(seed):
+    """A few choices help by 2 to 6%, more of them hurt, and most do nothing."""
+    rng = random.Random(seed)
+    choices = [(n, v) for n, vs in whole_space().moves(BASELINE, UNITS[0]).items() for v in vs]
+    effects = {
+        c: rng.uniform(0.02, 0.06) * rng.choice([1, -1, -1]) for c in rng.sample(choices, 45)
+    }
+    return lambda candidate: math.exp(sum(effects.get(d[1:], 0) for d in candidate))
+
+
+def late_quality(seed, settings):
+    """The true speedup of the last 24 of 96 samples, each timed with 2% noise."""
+    truth, noise = objective(seed), random.Random(seed)
+    learner, seen = Learner(whole_space(), SOURCES, seed, settings), []
+    for _ in range(12):
+        group = learner.sample_group(BASELINE, set())
+        assert len(group) == GROUP_SIZE
+        seen += [truth(sample.candidate) for sample in group]
+        learner.update(BASELINE, group, [s * noise.gauss(1, 0.02) for s in seen[-GROUP_SIZE:]])
+    return statistics.mean(seen[-24:])
+
+
+def test_updates_clearly_beat_the_frozen_policy_within_100_trials():
+    frozen = Hyperparameters(step_size=0)
+    gains = [late_quality(s, Hyperparameters()) - late_quality(s, frozen) for s in range(6)]
+    assert min(gains) > 0.02
+    assert statistics.mean(gains) > 0.06
+
+
+def test_failing_choices_become_rare():
+    learner, failures = Learner(whole_space(), SOURCES, 0), []
+    for _ in range(12):
+        group = learner.sample_group(BASELINE, set())
+        failed = [any(d.option.startswith(("unroll", "align")) for d in s.candidate) for s in group]
+        learner.update(BASELINE, group, [FAILURE_REWARD if f else 1.0 for f in failed])
+        failures.append(sum(failed))
+    assert sum(failures[-4:]) < sum(failures[:4]) / 2
+
+
+def test_a_sample_changes_one_scope_and_is_seeded():
+    centre = frozenset([Decision(PROGRAM, "pgo", "on"), Decision(UNITS[1], "tracer", "on")])
+    groups = [Learner(whole_space(), SOURCES, 3).sample_group(centre, set()) for _ in range(2)]
+    assert groups[0] == groups[1]
+    for scope, candidate in groups[0]:
+        assert {decision.scope for decision in candidate ^ centre} == {scope}
+        assert Decision(PROGRAM, "pgo", "on") in candidate
+
+
+class ExactEvaluator:
+    def __init__(self, truth, trials):
+        self.truth, self.left, self.asked = truth, trials, []
+        self.leader = Trial(BASELINE, 1.0)
+
+    def has_time(self):
+        return self.left > 0
+
+    def evaluate(self, trials):
+        self.left -= len(trials)
+        for trial in trials:
+            trial.speedup = self.truth(trial.candidate)
+            self.asked.append(trial)
+            self.leader = max(self.leader, trial, key=lambda t: t.speedup)
+        return trials
+
+    def simplify(self, candidates):
+        return [c for c in candidates if self.truth(c) >= self.leader.speedup - 1e-9]
+
+    def settle_for(self, candidate):
+        self.leader = Trial(candidate, self.truth(candidate))
+        return True
+
+
+def test_search_repeats_nothing_and_shrinks_to_what_matters():
+    truth, space = objective(1), whole_space()
+    first, second = ExactEvaluator(truth, 50), ExactEvaluator(truth, 50)
+    search(space, Learner(space, SOURCES, 0), first, [], [])
+    search(space, Learner(space, SOURCES, 0), second, first.asked, [first.leader.candidate])
+    asked = [trial.candidate for trial in first.asked + second.asked[1:]]
+    assert len(set(asked)) == len(asked)
+    before, second.left = second.leader, 1
+    shrink(space, second)
+    assert second.leader.speedup >= before.speedup - 1e-9 > 1.1
+    assert second.leader.candidate < before.candidate
+    assert all(truth([decision]) > 1 for decision in second.leader.candidate)
+
+
+def noisy_runs(rng, seconds, count):
+    return [
+        seconds * rng.gauss(1, 0.02) * (1 + (rng.random() < 0.1) * rng.random())
+        for _ in range(count)
+    ]
+
+
+@pytest.mark.parametrize("pairs", [6, 30])
+def test_intervals_cover_the_truth_and_equal_code_rarely_passes(pairs):
+    rng, covered, passed = random.Random(0), 0, 0
+    for _ in range(400):
+        base, same, control, faster = (noisy_runs(rng, s, pairs) for s in (1, 1, 1, 1 / 1.1))
+        covered += (found := speedup(base, faster)).low < 1.1 < found.high
+        passed += not Confirmation(speedup(base, same), speedup(base, control), None).objection
+    assert covered >= 0.92 * 400
+    assert passed <= 0.02 * 400
+
+
+def test_losers_are_dropped_after_a_run_or_two():
+    rng = random.Random(0)
+    seconds = {"base": 1.3, "leader": 1.0, "slow": 1.2, "fast": 0.9}
+    racer = Racer(lambda name: seconds[name] * rng.gauss(1, 0.01), 0)
+    race = racer.heats("base", "leader", ["slow", "fast"], math.inf)
+    assert len(race.times["slow"]) == len(race.times["base"]) == 1 < len(race.times["fast"])
+    assert racer.is_win(racer.duel("leader", "fast", math.inf), "leader", "fast")
+    assert not racer.is_win(racer.duel("leader", "slow", math.inf), "leader", "slow")
