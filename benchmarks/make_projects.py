@@ -1,0 +1,77 @@
+"""Tunes Lua, bzip2 and lz4, and measures the ordinary tuned build beside a hand-made recipe."""
+
+import argparse
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from harness import figure, fresh_folder, once, print_table, ratio, shell, time_trees, tune
+from programs import PROGRAMS, Program
+
+
+def build_by_hand(program: Program, tree: Path) -> None:
+    """-O3 with LTO and PGO, through a `gcc` that adds the flags and owes nothing to the shim."""
+    wrappers = tree / "by-hand"
+    wrappers.mkdir()
+    path = f"{wrappers}:{os.environ['PATH']}"
+    for flags, then in (("-fprofile-generate", program.run), ("-fprofile-use", "true")):
+        for name in ("cc", "gcc"):
+            line = f'exec {shutil.which("gcc")} "$@" -O3 -flto=auto -w {flags}'
+            (wrappers / name).write_text(f"#!/bin/sh\n{line}\n")
+            (wrappers / name).chmod(0o755)
+        shell(f"find . -name '*.[ch]' -exec touch {{}} + && {program.build} -j2", tree, PATH=path)
+        shell(f"({then}) > /dev/null", tree)
+
+
+def measure(name: str, budget: str, rounds: int) -> dict[str, Any]:
+    program, folder = PROGRAMS[name], fresh_folder(name)
+    trees = {arm: folder / arm for arm in ("own", "control", "hand", "tuned")}
+    shell(f"{program.configure} && {program.build} -j2", program.unpack(name, trees["own"]))
+    for arm in ("control", "hand", "tuned"):
+        shutil.copytree(trees["own"], trees[arm], symlinks=True)
+    build_by_hand(program, trees["hand"])
+    report = tune(
+        trees["tuned"], "--build", program.build, "--run", program.run, "--budget", budget
+    )
+    if report["outcome"] == "tuned":
+        shell(f"{report['rebuild']} && warmtuner show {program.binary}", trees["tuned"])
+    first, second = (time_trees(trees, line, rounds) for line in (program.run, program.second))
+    return {
+        "report": report,
+        "first": {arm: ratio(first["own"], first[arm]) for arm in list(trees)[1:]},
+        "second": {arm: ratio(second["own"], second[arm]) for arm in list(trees)[1:]},
+        "over_hand": ratio(first["hand"], first["tuned"]),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("programs", nargs="*", default=["lua", "bzip2", "lz4"])
+    parser.add_argument("--budget", default="5m")
+    parser.add_argument("--rounds", type=int, default=50)
+    args = parser.parse_args()
+    rows = []
+    for name in args.programs:
+        found = once(f"make-{name}", lambda name=name: measure(name, args.budget, args.rounds))
+        report, seconds = found["report"], found["report"]["seconds"]
+        rows.append(
+            [
+                name,
+                figure([report["speedup"], *report["interval"]]),
+                figure(found["first"]["tuned"]),
+                f"{found['first']['control'][0]:.3f}",
+                figure(found["second"]["tuned"]),
+                f"{found['first']['hand'][0]:.3f}",
+                figure(found["over_hand"]),
+                report["trials"],
+                f"{report['wall']:.0f} s",
+                f"{1 - seconds['commands'] / report['wall']:.1%}",
+            ]
+        )
+    heading = ["Program", "Reported", "Independent", "Control", "Second input", "By hand"]
+    print_table([*heading, "Tuned over by hand", "Trials", "Wall", "Overhead"], rows)
+
+
+if __name__ == "__main__":
+    main()
