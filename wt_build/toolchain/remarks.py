@@ -1,6 +1,10 @@
-"""Parses inlining remarks: GCC's `-fopt-info-inline-all` and Clang's `-Rpass[-missed]=inline`."""
+"""Parses inlining remarks from GCC (`-fopt-info-inline-all`) and from Clang.
+
+Clang's are read as printed (`-Rpass=inline`) and as saved (`-fsave-optimization-record`).
+"""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 
@@ -36,12 +40,30 @@ _FORMS = [
     ]
 ]
 _CLONE_SUFFIX = re.compile(r"(?:\.(?:part|isra|constprop|cold|localalias|lto_priv|llvm|\d+))+$")
+_SAVED_LOCATION = re.compile(
+    r"^Pass: +inline\n.*\nDebugLoc: +\{ File: (.+),\s+Line: (\d+),\s+Column: (\d+) \}", re.MULTILINE
+)
+_SAVED_ARGUMENT = re.compile(r"^  - \w+: +(.*)", re.MULTILINE)
+
+
+def _unquoted(scalar: str) -> str:
+    if scalar.startswith("'"):
+        return scalar[1:-1].replace("''", "'")
+    return scalar.strip('"')
+
+
+def _as_printed(saved: str) -> Iterator[str]:
+    """A saved remark's arguments are the pieces of its printed message."""
+    for record in saved.split("--- !"):
+        if location := _SAVED_LOCATION.search(record):
+            message = "".join(map(_unquoted, _SAVED_ARGUMENT.findall(record)))
+            yield f"{_unquoted(location[1])}:{location[2]}:{location[3]}: remark: {message}"
 
 
 def parse_remarks(text: str) -> list[Remark]:
     """The decisions about calls in the source, in order. Every other line is ignored."""
     remarks = []
-    for text_line in text.splitlines():
+    for text_line in _as_printed(text) if text.startswith("--- !") else text.splitlines():
         located = _LOCATED.match(text_line)
         if not located:
             continue

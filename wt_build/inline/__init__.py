@@ -1,0 +1,1 @@
+"""The inlining predictor: call sites, features, labels, training and export."""
