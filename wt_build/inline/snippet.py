@@ -7,7 +7,6 @@ so a node's line number leads back to its token.
 import functools
 import re
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 from pycparser.c_lexer import CLexer, Token
@@ -60,8 +59,10 @@ _AFTER_ASM = frozenset("( goto volatile __volatile __volatile__ inline __inline 
 _REWRITTEN = frozenset({*_RESPELLED, *_COLLAPSED, *ASM_WORDS, "...", "?", "goto", "&&", "["})
 
 
-def make_snippet(tokens: list[str], typedefs: Iterable[str]) -> str:
+def make_snippet(tokens: list[str], typedefs: frozenset[str]) -> str:
     stubs = "".join(f"typedef int {name}; " for name in sorted(typedefs))
+    if tokens[1:2] == ["("] and is_name(tokens[0]) and tokens[0] not in typedefs:
+        stubs += "int"  # Old C leaves the return type out.
     return stubs + "\n" + "\n".join(_without_extensions(tokens))
 
 

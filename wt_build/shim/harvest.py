@@ -6,7 +6,8 @@ from wt_build.shim.call import Call
 def remark_flags(identity: str, destination: str) -> list[str]:
     """Empty for a compiler that has no remarks."""
     if identity.startswith("gcc "):
-        return [f"-fopt-info-inline-all={destination}"]
+        # Only the internal notes show that a function was inlined for being called once.
+        return [f"-fopt-info-inline-all-internals={destination}"]
     if identity.startswith("clang "):
         return [
             "-fsave-optimization-record",

@@ -1,4 +1,4 @@
-"""Parses inlining remarks from GCC (`-fopt-info-inline-all`) and from Clang.
+"""Parses inlining remarks from GCC (`-fopt-info-inline-all-internals`) and from Clang.
 
 Clang's are read as printed (`-Rpass=inline`) and as saved (`-fsave-optimization-record`).
 """
@@ -22,9 +22,9 @@ class Remark(NamedTuple):
     early: bool = False
 
 
-_LOCATED = re.compile(r"(.+?):(\d+):(\d+): (?:optimized|missed|remark): +(.*)")
+_LOCATED = re.compile(r"(.+?):(\d+):(\d+): (?:optimized|missed|remark|note): +(.*)")
 # GCC follows each name with /ID. C++ names hold spaces, and slashes too (`operator/`).
-_CALLER, _CALLEE = r"(?P<caller>.+?)/\d+", r"(?P<callee>.+?)/\d+"
+_CALLER, _CALLEE = r"(?P<caller>.+?)/\d+", r"(?P<node>(?P<callee>.+?)/\d+)"
 _CLANG_PAIR = r"'?(?P<callee>[^' ]+)'? {} into '?(?P<caller>[^' :]+)'?"
 _CLANG_REASON = r":? ?(?:with |because )?(?P<reason>.*?)(?: at callsite .*)?(?: \[-Rpass.*)?$"
 # Each form with whether it means inlined, and whether it is early.
@@ -39,6 +39,8 @@ _FORMS = [
         (_CLANG_PAIR.format("(?:not|is not|will not be) inlined") + _CLANG_REASON, False, False),
     ]
 ]
+_PERFORMED = re.compile(rf"Inlining {_CALLEE} to {_CALLER} with frequency(?P<reason>)")
+_SILENT_REASON = "inlined into all its callers, so that the function itself is not needed"
 _CLONE_SUFFIX = re.compile(r"(?:\.(?:part|isra|constprop|cold|localalias|lto_priv|llvm|\d+))+$")
 _SAVED_LOCATION = re.compile(
     r"^Pass: +inline\n.*\nDebugLoc: +\{ File: (.+),\s+Line: (\d+),\s+Column: (\d+) \}", re.MULTILINE
@@ -62,21 +64,45 @@ def _as_printed(saved: str) -> Iterator[str]:
 
 def parse_remarks(text: str) -> list[Remark]:
     """The decisions about calls in the source, in order. Every other line is ignored."""
-    remarks = []
-    for text_line in _as_printed(text) if text.startswith("--- !") else text.splitlines():
-        located = _LOCATED.match(text_line)
+    decided: list[tuple[Remark, str]] = []
+    performed: list[tuple[Remark, str]] = []
+    for line in _as_printed(text) if text.startswith("--- !") else text.splitlines():
+        located = _LOCATED.match(line)
         if not located:
             continue
-        file, line, column, message = located.groups()
-        for form, inlined, early in _FORMS:
-            if found := form.match(message):
+        for form, inlined, early in [*_FORMS, (_PERFORMED, True, False)]:
+            if found := form.match(located[4]):
                 # GCC wrote the call to `f.part.0` itself, when it split f in two.
                 if ".part." not in found["callee"]:
-                    caller = _CLONE_SUFFIX.sub("", found["caller"])
-                    callee = _CLONE_SUFFIX.sub("", found["callee"])
-                    reason = found["reason"] or "early inlining"
-                    remarks.append(
-                        Remark(file, int(line), int(column), caller, callee, inlined, reason, early)
-                    )
+                    names = (_CLONE_SUFFIX.sub("", found[name]) for name in ("caller", "callee"))
+                    place = located[1], int(located[2]), int(located[3])
+                    reason = found["reason"] or ("early inlining" if early else _SILENT_REASON)
+                    remark = Remark(*place, next(names), next(names), inlined, reason, early)
+                    node = found.groupdict().get("node", "")
+                    (performed if form is _PERFORMED else decided).append((remark, node))
                 break
-    return remarks
+    return _with_silent_inlining(decided, performed)
+
+
+def _with_silent_inlining(
+    decided: list[tuple[Remark, str]], performed: list[tuple[Remark, str]]
+) -> list[Remark]:
+    """GCC refuses a large function that is called once, and then inlines it with no remark.
+
+    All that shows is the note made as a body is copied. Each remark comes with the callee's node.
+    """
+
+    def call(remark: Remark) -> tuple[object, ...]:
+        return remark.file, remark.line, remark.column, remark.callee
+
+    announced = [(remark, node) for remark, node in decided if remark.inlined]
+    nodes = {node for _, node in performed} - {node for r, node in announced if not r.early}
+    calls = {call(remark) for remark, _ in performed} - {call(remark) for remark, _ in announced}
+    remarks = [
+        remark._replace(inlined=True, reason=_SILENT_REASON)
+        if not (remark.inlined or remark.early) and (node in nodes or call(remark) in calls)
+        else remark
+        for remark, node in decided
+    ]
+    calls -= {call(remark) for remark in remarks if remark.inlined}
+    return remarks + [remark for remark, _ in performed if call(remark) in calls]
