@@ -1,7 +1,6 @@
 """Seeded inputs for the benchmark programs."""
 
 import json
-import wave
 from pathlib import Path
 
 import numpy as np
@@ -34,11 +33,7 @@ def events(path: Path, megabytes: float, seed: int) -> None:
     path.write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 
-def tones(path: Path, megabytes: float, seed: int) -> None:
-    """Stereo chords with a little noise."""
-    random = np.random.default_rng(seed)
-    time = np.arange(int(megabytes * 250_000))[:, None] / 44100
-    chord = sum(np.sin(2 * np.pi * time * random.uniform(80, 3000, 2)) for _ in range(6))
-    with wave.open(str(path), "wb") as file:
-        file.setparams((2, 2, 44100, 0, "NONE", ""))
-        file.writeframes((3000 * chord + random.normal(0, 40, chord.shape)).astype("<i2").tobytes())
+def records(path: Path, megabytes: float, seed: int) -> None:
+    """One JSON array."""
+    events(path, megabytes, seed)
+    path.write_text("[" + ",".join(path.read_text().splitlines()) + "]")

@@ -9,6 +9,9 @@ from typing import Any
 from harness import figure, fresh_folder, once, print_table, ratio, shell, time_trees, tune
 from programs import PROGRAMS, Program
 
+from wt_build.decisions import Decision, needing_plugin
+from wt_build.project.profile import read_profiles, write_profiles
+
 
 def build_by_hand(program: Program, tree: Path) -> None:
     """-O3 with LTO and PGO, through a `gcc` that adds the flags and owes nothing to the shim."""
@@ -24,6 +27,22 @@ def build_by_hand(program: Program, tree: Path) -> None:
         shell(f"({then}) > /dev/null", tree)
 
 
+def build_without_narrow_decisions(report: dict[str, Any], tuned: Path, tree: Path) -> bool:
+    """The winner less its per-function options and call sites. False if it has none."""
+    narrow = {
+        d
+        for d in needing_plugin(frozenset(Decision(*d) for d in report["decisions"]))
+        if d.option != "clones"
+    }
+    if narrow:
+        shutil.copytree(tuned, tree, symlinks=True)
+        profile = read_profiles(tree)[0]
+        profile.decisions -= narrow
+        write_profiles(tree, [profile])
+        shell(report["rebuild"], tree)
+    return bool(narrow)
+
+
 def measure(name: str, budget: str, rounds: int) -> dict[str, Any]:
     program, folder = PROGRAMS[name], fresh_folder(name)
     trees = {arm: folder / arm for arm in ("own", "control", "hand", "tuned")}
@@ -36,11 +55,14 @@ def measure(name: str, budget: str, rounds: int) -> dict[str, Any]:
     )
     if report["outcome"] == "tuned":
         shell(f"{report['rebuild']} && warmtuner show {program.binary}", trees["tuned"])
+    if build_without_narrow_decisions(report, trees["tuned"], folder / "coarse"):
+        trees["coarse"] = folder / "coarse"
     first, second = (time_trees(trees, line, rounds) for line in (program.run, program.second))
     return {
         "report": report,
         "first": {arm: ratio(first["own"], first[arm]) for arm in list(trees)[1:]},
         "second": {arm: ratio(second["own"], second[arm]) for arm in list(trees)[1:]},
+        "narrow": ratio(first["coarse"], first["tuned"]) if "coarse" in trees else None,
         "over_hand": ratio(first["hand"], first["tuned"]),
     }
 
@@ -64,13 +86,17 @@ def main() -> None:
                 figure(found["second"]["tuned"]),
                 f"{found['first']['hand'][0]:.3f}",
                 figure(found["over_hand"]),
+                figure(found["narrow"]) if found["narrow"] else "none kept",
                 report["trials"],
                 f"{report['wall']:.0f} s",
                 f"{1 - seconds['commands'] / report['wall']:.1%}",
             ]
         )
     heading = ["Program", "Reported", "Independent", "Control", "Second input", "By hand"]
-    print_table([*heading, "Tuned over by hand", "Trials", "Wall", "Overhead"], rows)
+    print_table(
+        [*heading, "Tuned over by hand", "From functions and calls", "Trials", "Wall", "Overhead"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from debian_source import unpack_upstream
-from inputs import events, prose
+from inputs import events, prose, records
 
 _FILES = Path(__file__).parent / "workloads"
 

@@ -27,11 +27,11 @@ int f(char *s) { return puts(s); }
 UNITS = 128
 
 
-def make_project(folder: Path, settings: str | None, profile_units: int) -> Path:
+def make_project(folder: Path, settings: str | None, profile_units: int, text: str) -> Path:
     folder.mkdir()
     units = {}
     for number in range(UNITS):
-        (source := folder / f"u{number}.c").write_text(SMALL)
+        (source := folder / f"u{number}.c").write_text(text)
         unit = Layout(str(folder), str(folder)).unit(Call(["-O2", "-c", source.name], str(folder)))
         units[unit] = Unit({"object": f"u{number}.o", "source": file_checksum(str(source))})
     if settings is not None:
@@ -48,19 +48,19 @@ def make_project(folder: Path, settings: str | None, profile_units: int) -> Path
     return folder
 
 
-def per_call(rounds: int, jobs: int) -> dict[str, list[float]]:
+def per_call(rounds: int, jobs: int, text: str = SMALL) -> dict[str, list[float]]:
     """Milliseconds added to a call: the median of the paired differences, and its quartiles."""
     folder = fresh_folder("shim")
     os.environ["CCACHE_DIR"] = str(folder / "cache")
-    plain = make_project(folder / "plain", None, 0)
+    plain = make_project(folder / "plain", None, 0, text)
     arms = {
         "gcc": ("gcc", plain),
         "gcc again (control)": ("gcc", plain),
         "ccache miss": ("ccache gcc", plain),
         "passing through": ("wt-cc", plain),
-        "recording": ("wt-cc", make_project(folder / "recording", "harvest = true\n", 0)),
-        "injecting": ("wt-cc", make_project(folder / "injecting", "", UNITS)),
-        "injecting, 10,000 units": ("wt-cc", make_project(folder / "large", "", 10_000)),
+        "recording": ("wt-cc", make_project(folder / "recording", "harvest = true\n", 0, text)),
+        "injecting": ("wt-cc", make_project(folder / "injecting", "", UNITS, text)),
+        "injecting, 10,000 units": ("wt-cc", make_project(folder / "large", "", 10_000, text)),
     }
     serial = itertools.count()
 
@@ -96,8 +96,9 @@ def main() -> None:
     print(f"Measuring {shutil.which('wt-cc')}")
     single = once("shim-single", lambda: per_call(150, 1))
     parallel = once("shim-parallel", lambda: per_call(5, 64))
-    rows = [[name, f"{single[name][1]:.1f}", f"{parallel[name][1]:.1f}"] for name in single]
-    print_table(["Added per call, ms", "One call", "`make -j64`"], rows)
+    bare = once("shim-bare", lambda: per_call(100, 1, "int x;\n"))
+    rows = [[name, *(f"{ms[name][1]:.1f}" for ms in (single, parallel, bare))] for name in single]
+    print_table(["Added per call, ms", "Three headers", "The same, `-j64`", "No headers"], rows)
     steps = {
         "bc's `./configure`": ("bc", "./configure CC={cc}", 5),
         "Lua's `make -j2`": ("lua", "make clean; make -j2 CC={cc}", 8),

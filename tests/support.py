@@ -54,7 +54,9 @@ OWN_FILES = ("warmtuner.toml", "warmtuner.lock", "warmtuner.pgo", ".warmtuner")
 
 def only(*options):
     """Settings that deny every other option, so that the search soon runs out of candidates."""
-    return f"deny = {json.dumps([name for name in all_options() if name not in options])}\n"
+    denied = json.dumps([name for name in all_options() if name not in options])
+    plugin = "" if {"clones", "inline"} & set(options) else "plugin = false\n"
+    return f"deny = {denied}\n{plugin}"
 
 
 def wait_until(condition, seconds=120):
@@ -145,7 +147,7 @@ class Project:
             file.unlink()
         return calls
 
-    def give_profile(self, build, choices, units=None, cwd=".", others=()):
+    def give_profile(self, build, choices, units=None, cwd=".", others=(), narrow=None):
         """Writes a profile for what `build` compiles, without searching. Returns it."""
         (self / "warmtuner.toml").touch()
         folder = Path(tempfile.mkdtemp(dir=self.outside))
@@ -158,6 +160,9 @@ class Project:
             facts = {"object": Path(record.output).name, "level": record.call.level}
             entries[name] = Unit(facts | {"source": file_checksum(record.source)})
             decisions |= from_choices(unit_scope(name), (units or {}).get(source_of(name), {}))
+            for place, made in (narrow or {}).items():
+                kind = "site" if ":" in place else "function"
+                decisions |= from_choices(f"{kind}:{name}:{place}", made)
         profile = Profile(gcc.identity(records[0].compiler), decisions, entries)
         write_profiles(self.root, [*others, profile])
         if (self.outside / "calls").exists():

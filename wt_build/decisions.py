@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 PROGRAM = "program"
-_UNIT = "unit:"
 
 
 class Decision(NamedTuple):
-    """`scope` is `program` or `unit:NAME`. `option` and `value` come from the option table."""
+    """`option` and `value` come from the option table.
+
+    `scope` is `program`, `unit:UNIT`, `function:UNIT:NAME` or `site:UNIT:CALLER:CALLEE:N`.
+    """
 
     scope: str
     option: str
@@ -19,11 +21,33 @@ BASELINE: Candidate = frozenset()
 
 
 def unit_scope(unit: str) -> str:
-    return _UNIT + unit
+    return f"unit:{unit}"
+
+
+def function_scope(unit: str, function: str) -> str:
+    return f"function:{unit}:{function}"
+
+
+def site_scope(unit: str, caller: str, callee: str, number: str) -> str:
+    return f"site:{unit}:{caller}:{callee}:{number}"
+
+
+def kind_of(scope: str) -> str:
+    return scope.partition(":")[0]
+
+
+def place_of(scope: str) -> list[str]:
+    """The unit, then the function or the call within it."""
+    kind, _, rest = scope.partition(":")
+    return rest.rsplit(":", {"function": 1, "site": 3}.get(kind, 0))
 
 
 def unit_of(scope: str) -> str:
-    return scope.removeprefix(_UNIT)
+    return place_of(scope)[0]
+
+
+def needing_plugin(candidate: Candidate) -> Candidate:
+    return frozenset(d for d in candidate if kind_of(d.scope) in ("function", "site"))
 
 
 def made_at(candidate: Candidate, scope: str) -> dict[str, str]:
@@ -32,7 +56,8 @@ def made_at(candidate: Candidate, scope: str) -> dict[str, str]:
 
 def in_force(candidate: Candidate, scope: str) -> dict[str, str]:
     """A narrower scope overrides the program's."""
-    return made_at(candidate, PROGRAM) | made_at(candidate, scope)
+    unit = made_at(candidate, unit_scope(unit_of(scope)))
+    return made_at(candidate, PROGRAM) | unit | made_at(candidate, scope)
 
 
 def from_choices(scope: str, choices: dict[str, str]) -> Candidate:

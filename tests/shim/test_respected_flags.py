@@ -108,24 +108,14 @@ def test_fast_math_never_reaches_a_link(project):
     assert "set_fast_math" not in project.run("nm libhot.so").stdout
 
 
-# Only -O3 unrolls the loop, and so makes the counter a constant.
-NEW_WARNING = """__attribute__((warning("seen at -O3"))) void noticed(void);
-volatile int out[3];
-void f(void) {
-    for (int i = 0; i < 8; i++) {
-        out[0] = out[1] + out[2] + i;
-        if (__builtin_constant_p(i)) noticed();
-    }
-}
-"""
-
-
 def test_a_warning_that_only_tuning_brings_falls_back(project):
-    line = "wt-cc -O2 -Werror -c a.c"
-    project.write({"a.c": NEW_WARNING}).give_profile(line, {"level": "3"})
+    line = "wt-cc -O1 -Wall -Werror -c a.c"
+    project.write({"a.c": "int a[4]; int f(void) { return a[5]; }"}).give_profile(
+        line, {"level": "3"}
+    )
     said = project.run(f"rm a.o && {line} && test -f a.o").stderr
     assert "a.c is built with the project's own flags" in said
-    assert "seen at -O3" in said
+    assert "array-bounds" in said
     project.run(line, status=1, env={"WARMTUNER": "strict"})
     assert not (project / "a.o").exists()
 

@@ -64,14 +64,18 @@ def test_updates_clearly_beat_the_frozen_policy_within_100_trials():
     assert statistics.mean(gains) > 0.06
 
 
-def test_failing_choices_become_rare():
-    learner, failures = Learner(whole_space(), SOURCES, 0), []
+def late_failures(seed, settings):
+    learner, failed = Learner(whole_space(), SOURCES, seed, settings), []
     for _ in range(12):
         group = learner.sample_group(BASELINE, set())
-        failed = [any(d.option.startswith(("unroll", "align")) for d in s.candidate) for s in group]
-        learner.update(BASELINE, group, [FAILURE_REWARD if f else 1.0 for f in failed])
-        failures.append(sum(failed))
-    assert sum(failures[-4:]) < sum(failures[:4]) / 2
+        failed += [any(d.option == "unroll-loops" for d in s[1]) for s in group]
+        learner.update(BASELINE, group, [FAILURE_REWARD if f else 1.0 for f in failed[-8:]])
+    return sum(failed[-32:])
+
+
+def test_a_failing_choice_becomes_rare():
+    learning = sum(late_failures(seed, Hyperparameters()) for seed in range(4))
+    assert learning < sum(late_failures(s, Hyperparameters(step_size=0)) for s in range(4)) / 2
 
 
 def test_a_sample_changes_one_scope_and_is_seeded():

@@ -24,7 +24,10 @@ def run(args: argparse.Namespace) -> int:
     profiles = read_profiles(require_project())
     if not profiles:
         raise UserError("there is no profile to export. Run `warmtuner tune` first.")
-    number = 1 if args.profile is None and len(profiles) == 1 else args.profile
+    number = args.profile
+    # A fallback was measured without the plugin, which plain flags cannot have either.
+    if number is None and len(profiles) == 1 + profiles[-1].is_fallback:
+        number = len(profiles)
     if number not in range(1, len(profiles) + 1):
         listed = "; ".join(f"{n} for {p.compiler}" for n, p in enumerate(profiles, start=1))
         raise UserError(f"choose a profile with --profile: {listed}.")

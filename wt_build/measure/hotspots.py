@@ -10,7 +10,7 @@ from wt_build.measure.workload import Workload
 from wt_build.project.records import Record
 from wt_build.project.variant import TrialError, Variant
 from wt_build.project.workspace import Workspace
-from wt_build.toolchain.elf import defined_functions
+from wt_build.toolchain.symbols import defined_functions
 
 _SAMPLE_NANOSECONDS = 250_000
 _SAMPLE = re.compile(r"^\s*[0-9a-f]+ (\S+) \((.*)\)$", re.MULTILINE)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from wt_build.decisions import in_force, unit_scope
+from wt_build.decisions import in_force, needing_plugin, unit_of, unit_scope
 from wt_build.project import recording
 from wt_build.project.graph import Link, Object
 from wt_build.project.profile import Profile, write_profiles
@@ -17,10 +17,10 @@ from wt_build.project.runners import CORES, Cancelled
 from wt_build.project.snapshot import Snapshot
 from wt_build.project.variant import StaleDataError, TrialError, Variant, require_built
 from wt_build.project.workspace import Result, Workspace
-from wt_build.shim import inject
+from wt_build.shim import inject, plugin
 from wt_build.shim.response import write_words
 from wt_build.shim.units import file_stem, spelling
-from wt_build.toolchain.gcc import lto_plugin
+from wt_build.toolchain.gcc import lto_plugin, plugin_for
 
 _SHOW_MISSING_DATA = ("-Wmissing-profile", "-Wno-error=missing-profile")
 
@@ -33,6 +33,7 @@ class Builder(Protocol):
 class _Made(NamedTuple):
     path: Path
     seconds: float
+    skipped: tuple[str, ...] = ()
 
 
 def _patience(usual_seconds: float) -> float:
@@ -72,7 +73,13 @@ class Replay:
         unit, call = profile.units.get(record.unit), record.call
         if unit is None or not unit.is_tuned:
             return []
-        flags = inject.flags_for(call, in_force(profile.decisions, unit_scope(record.unit)))
+        choices = in_force(profile.decisions, unit_scope(record.unit))
+        flags = inject.flags_for(call, choices)
+        narrow = sorted(
+            list(d) for d in needing_plugin(profile.decisions) if unit_of(d.scope) == record.unit
+        )
+        if narrow:
+            flags += plugin.flags_for(call, choices, narrow, plugin_for(record.compiler))
         # The ordinary code in a fat object doubles the work and never reaches our links.
         args = [*call.without_outputs(), "-c", *(f for f in flags if f != "-ffat-lto-objects")]
         if training := unit.facts.get("training"):
@@ -91,7 +98,9 @@ class Replay:
         require_built(result, "compiling")
         if "profile count data file not found" in result.stderr:
             raise TrialError("GCC did not read the PGO data", result.tail)
-        return _Made(output, result.seconds)
+        _, report = plugin.split_report(result.stderr.encode())
+        skipped = (f"{row[1]}={row[2]}" for row in report if row[0] == "skipped")
+        return _Made(output, result.seconds, tuple(skipped))
 
     def _link(self, link: Link, objects: dict[Record, Path], extra: list[str]) -> _Made:
         folder = self._workspace.new_folder()
@@ -148,7 +157,10 @@ class Replay:
         linking = sum(future.result().seconds for future in links.values())
         # An ordinary LTO build makes the code twice: in each fat object, and in the link.
         work += linking * (CORES + 1) * uses_lto
-        return Variant({place: future.result().path for place, future in links.items()}, work)
+        skipped = frozenset(
+            (r.unit, s) for r, made in compiles.items() for s in made.result().skipped
+        )
+        return Variant({place: made.result().path for place, made in links.items()}, work, skipped)
 
 
 class RealBuild:

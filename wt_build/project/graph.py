@@ -7,7 +7,8 @@ from pathlib import Path
 
 from wt_build.project.records import Record
 from wt_build.project.workspace import Workspace
-from wt_build.toolchain.elf import archive_members, code_hash, is_elf
+from wt_build.toolchain.elf import code_hash, is_elf
+from wt_build.toolchain.symbols import archive_members
 
 # An object is the compile that made it, or a file where the shim never saw one.
 Object = Record | Path

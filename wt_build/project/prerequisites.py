@@ -12,6 +12,7 @@ from typing import NamedTuple
 from wt_build.project.interception import scripts_folder
 from wt_build.project.runners import Runners
 from wt_build.shim.compilers import which
+from wt_build.shim.plugin import UnavailableError
 from wt_build.toolchain import gcc
 
 
@@ -42,6 +43,14 @@ def _has_namespaces() -> bool:
     return True
 
 
+def _plugin(compiler: str) -> Finding:
+    try:
+        gcc.plugin_for(compiler)
+    except UnavailableError as error:
+        return Finding("the GCC plugin", False, str(error), "no CPU clones or per-function choices")
+    return Finding("the GCC plugin", True, "")
+
+
 def findings() -> Iterator[Finding]:
     compiler = which(os.environ.get("WARMTUNER_CC") or "gcc")
     supported = bool(compiler) and gcc.is_supported(gcc.identity(compiler))
@@ -52,7 +61,8 @@ def findings() -> Iterator[Finding]:
         )
         links_lto = _works(compiler, "-flto", "-fprofile-generate", "-xc", "-")
         yield Finding("LTO and PGO", links_lto, "apt-get install gcc", "neither is tried")
-    binutils = all(map(shutil.which, ("ar", "nm", "c++filt")))
+        yield _plugin(compiler)
+    binutils = all(map(shutil.which, ("ar", "nm", "c++filt", "objdump")))
     yield Finding("binutils", binutils, "apt-get install binutils")
     yield Finding(
         "torch", bool(importlib.util.find_spec("torch")), "scripts/setup, in WarmTuner's source"

@@ -8,10 +8,11 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wt_build.decisions import PROGRAM, Candidate, Decision, made_at, unit_scope
+from wt_build.decisions import PROGRAM, Candidate, Decision, made_at, needing_plugin, unit_of
 from wt_build.errors import UserError
 from wt_build.shim import lock, state
 from wt_build.shim.options import find_option
+from wt_build.shim.plugin import argument_for
 from wt_build.shim.units import (
     BUILD_FOLDER,
     LOCK_FILE,
@@ -59,11 +60,10 @@ class Profile:
     def tuned_units(self) -> dict[str, Unit]:
         return {name: unit for name, unit in self.units.items() if unit.is_tuned}
 
-    def competes_with(self, other: "Profile") -> bool:
-        """The shim could not tell which of the two a compile belongs to."""
-        return self.compiler == other.compiler and bool(
-            self.tuned_units.keys() & other.tuned_units.keys()
-        )
+    @property
+    def is_fallback(self) -> bool:
+        """Whether it only stands in for another where the plugin cannot be had."""
+        return self.facts.get("plugin") == "absent"
 
     def stale_parts(self, root: Path) -> list[str]:
         """What has changed since tuning. Generated files are checked only while building."""
@@ -92,22 +92,23 @@ def format_ranges(numbers: list[int]) -> str:
 
 
 def _profile_lines(profile: Profile) -> list[str]:
-    by_scope: dict[str, list[str]] = {}
+    by_unit: dict[str, list[str]] = {}
     for decision in sorted(profile.decisions):
-        by_scope.setdefault(decision.scope, []).append(_line("set", *decision))
+        by_unit.setdefault(unit_of(decision.scope), []).append(_line("set", *decision))
     headers = sorted({pair for unit in profile.units.values() for pair in unit.headers.items()})
     numbers = {pair: number for number, pair in enumerate(headers)}
     lines = [_line("profile", *profile.compiler.split(), profile.name)]
-    lines += [_line("fact", *pair) for pair in profile.facts.items()]
+    needs = {"plugin": "needed"} if needing_plugin(profile.decisions) else {}
+    lines += [_line("fact", *pair) for pair in (profile.facts | needs).items()]
     lines += [_line("exclude", pattern) for pattern in profile.exclude]
     lines += [_line("product", *pair) for pair in sorted(profile.products.items())]
-    lines += by_scope.get(PROGRAM, [])
+    lines += by_unit.get(unit_of(PROGRAM), [])
     lines += [_line("header", *pair) for pair in headers]
     for name, unit in sorted(profile.units.items()):
         used = format_ranges([numbers[pair] for pair in unit.headers.items()])
         facts = unit.facts | ({"headers": used} if used else {})
         lines.append(_line("unit", name, *(f"{key}={value}" for key, value in facts.items())))
-        lines += by_scope.get(unit_scope(name), [])
+        lines += by_unit.get(name, [])
     return [*lines, ""]
 
 
@@ -137,6 +138,8 @@ def _read_profile(section: lock.Section, root: Path) -> Profile:
                 headers.append((name, checksum))
             case "set", [scope, name, value] if (o := find_option(name)) and o.allows(value):
                 decisions.append(Decision(scope, name, value))
+                if needing_plugin(frozenset(decisions[-1:])):
+                    argument_for(scope, name, value)
             case "unit", [name, *pairs]:
                 facts = dict(pair.split("=", 1) for pair in pairs)
                 used = dict(headers[n] for n in lock.parse_ranges(facts.pop("headers", "")))

@@ -37,6 +37,7 @@ class Settings(msgspec.Struct, frozen=True):
     deny: list[str] = []
     pin: dict[str, str | int | bool] = {}
     isolation: Literal["auto", "namespace", "copy"] = "auto"
+    plugin: bool = True
     harvest: bool = False
     strict: bool = False
     ccache: bool = False
@@ -53,6 +54,8 @@ class Settings(msgspec.Struct, frozen=True):
         for name, value in self.pinned.items():
             if name in ("arch", "isa", "fp-contract", "fast-math"):
                 raise ValueError(f"{name} cannot be pinned; it follows from cpu and fast_math")
+            if name in ("clones", "inline"):
+                raise ValueError(f"{name} cannot be pinned; it is chosen for single functions")
             if name in self.deny:
                 raise ValueError(f"{name} is both denied and pinned")
             if not options[name].allows(value):

@@ -6,7 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from wt_build.decisions import PROGRAM, Candidate, from_choices, in_force, made_at, unit_scope
+from wt_build.decisions import (
+    PROGRAM,
+    Candidate,
+    from_choices,
+    in_force,
+    made_at,
+    unit_of,
+    unit_scope,
+)
 from wt_build.project.builders import Builder
 from wt_build.project.profile import Profile, Unit
 from wt_build.project.records import Record
@@ -68,7 +76,11 @@ class Trainer:
             own = in_force(candidate, unit_scope(unit))
             exact = {name: value for name, value in own.items() if name not in ("lto", "pgo")}
             usual = shared | {name: value for name, value in own.items() if name == "level"}
-            exact_key = (unit, from_choices(unit_scope(unit), exact))
+            # The plugin's other actions come after GCC has counted.
+            forbidden = {
+                d for d in candidate if d[1:] == ("inline", "off") and unit_of(d.scope) == unit
+            }
+            exact_key = (unit, from_choices(unit_scope(unit), exact) | forbidden)
             use_exact = unit in retrain or exact_key in self._trained
             wanted[unit] = exact_key if use_exact else (unit, from_choices(unit_scope(unit), usual))
         if any(key not in self._trained for key in wanted.values()):

@@ -43,6 +43,8 @@ class Variant:
 
     files: dict[Path, Path]
     added_work: float = 0.0
+    # What the plugin reported that it could not apply: the unit, and its argument.
+    skipped: frozenset[tuple[str, str]] = frozenset()
 
     @cached_property
     def product_code(self) -> dict[Path, str]:

@@ -2,13 +2,21 @@
 
 from pathlib import Path
 
-from wt_build.decisions import PROGRAM, unit_scope
+from wt_build.decisions import PROGRAM, kind_of, place_of, unit_of, unit_scope
 from wt_build.project.profile import Profile
 from wt_build.shim.options import PROGRAM_WIDE, all_options
 from wt_build.shim.units import source_of
+from wt_build.toolchain.symbols import demangled
 
 _OPTIONS = all_options()
 _MOST_PLAIN_UNITS = 40
+_IN_WORDS = {
+    ("pgo", "on"): "-fprofile-use",
+    ("clones", "v3"): "(cloned for x86-64-v3)",
+    ("clones", "v4"): "(cloned for x86-64-v3 and v4)",
+    ("inline", "on"): "inlined",
+    ("inline", "off"): "not inlined",
+}
 
 
 def _flags_by_scope(profile: Profile) -> dict[str, str]:
@@ -17,22 +25,37 @@ def _flags_by_scope(profile: Profile) -> dict[str, str]:
         profile.decisions, key=lambda d: (d.option != "level", d.option not in PROGRAM_WIDE, d)
     )
     for scope, name, value in ordered:
-        flags.setdefault(scope, []).extend(_OPTIONS[name].flags(value) or ["-fprofile-use"])
+        words = _IN_WORDS.get((name, value))
+        flags.setdefault(scope, []).extend([words] if words else _OPTIONS[name].flags(value))
     return {scope: " ".join(listed) for scope, listed in flags.items()}
+
+
+def _within_unit(unit: str, flags: dict[str, str]) -> list[str]:
+    """Its own flags, then those of its functions and calls. Alike functions share a line."""
+    places: dict[str, list[str]] = {}
+    for scope, spelled in flags.items():
+        if kind_of(scope) in ("function", "site") and unit_of(scope) == unit:
+            names = demangled(place_of(scope)[1:])
+            place = "call {2} of {1} in {0}".format(*names) if len(names) > 1 else names[0]
+            places.setdefault(spelled, []).append(place)
+    own = [flags[unit_scope(unit)]] if unit_scope(unit) in flags else []
+    return own + [f"{', '.join(names)}: {spelled}" for spelled, names in places.items()]
 
 
 def decision_lines(profile: Profile) -> list[str]:
     flags = _flags_by_scope(profile)
     count = len(profile.tuned_units)
-    shared = f"  {count} unit{'s' * (count != 1)}: {flags[PROGRAM]}" if PROGRAM in flags else ""
-    own = ((name, flags.get(unit_scope(name))) for name in profile.tuned_units)
-    return [line for line in (shared, *(f"  {source_of(n)}: {f}" for n, f in own if f)) if line]
+    shared = [f"  {count} unit{'s' * (count != 1)}: {flags[PROGRAM]}"] if PROGRAM in flags else []
+    decided = sorted({unit_of(scope) for scope in flags if scope != PROGRAM})
+    return shared + [
+        f"  {source_of(u)}: {line}" for u in decided for line in _within_unit(u, flags)
+    ]
 
 
 def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool) -> list[str]:
     """`installed` is the compiler that wt-cc runs here by default."""
     facts, flags = profile.facts, _flags_by_scope(profile)
-    lines = [f"Profile for {profile.compiler}"]
+    lines = [f"Profile for {profile.compiler}" + ", without the GCC plugin" * profile.is_fallback]
     if "speedup" in facts:
         interval = facts.get("interval", "").replace("-", " to ")
         lines.append(f"  measured: {facts['speedup']}x (95% interval {interval})")
@@ -40,9 +63,8 @@ def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool
     lines += [f"  build:    {facts['rebuild']}"] if "rebuild" in facts else []
     lines += [f"  every unit below: {flags[PROGRAM]}"] if PROGRAM in flags else []
     units = sorted(profile.units.items(), key=lambda pair: -float(pair[1].facts.get("share", 0)))
-    plain = [
-        n for n, u in units if "share" not in u.facts and unit_scope(n) not in flags and u.is_tuned
-    ]
+    decided = set(map(unit_of, flags))
+    plain = [n for n, u in units if "share" not in u.facts and n not in decided and u.is_tuned]
     hidden = set() if every_unit else set(plain[_MOST_PLAIN_UNITS:])
     for name, unit in units:
         if name in hidden:
@@ -56,7 +78,7 @@ def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool
             about.insert(0, f"{float(unit.facts['share']):.0%} of the time, in {functions}")
         about += ["PGO data"] if unit.pgo_data else []
         lines.append(f"  {source_of(name)}: {'; '.join(about)}")
-        lines += [f"    {flags[unit_scope(name)]}"] if unit_scope(name) in flags else []
+        lines += [f"    {line}" for line in _within_unit(name, flags)]
     lines += [f"  and {len(hidden)} more units like those (--all lists them)"] if hidden else []
     stale = profile.stale_parts(root)
     if installed != profile.compiler:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import jinja2
 
-from wt_build.decisions import PROGRAM, in_force, made_at, unit_scope
+from wt_build.decisions import PROGRAM, in_force, made_at, needing_plugin, unit_scope
 from wt_build.project.profile import Profile
 from wt_build.resources import resource_dir
 from wt_build.shim.call import Call
@@ -56,6 +56,8 @@ def export_flags(profile: Profile, format_name: str) -> tuple[str, list[str]]:
     losses = []
     if "pgo" in made_at(profile.decisions, PROGRAM):
         losses.append("PGO data is left out, so this is not the measured code, nor its speedup.")
+    if needing_plugin(profile.decisions):
+        losses.append("CPU clones, and choices for single functions and calls, need the plugin.")
     # Make knows a unit only by its object's name, and the other forms only by its source.
     by_object = format_name == "make"
     names = Counter(unit.object if by_object else unit.source for unit in units)

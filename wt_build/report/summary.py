@@ -33,6 +33,8 @@ def summary_lines(result: "TuningResult") -> list[str]:
     lines = [f"Tuned: {_figure(result.speedup)} over the project's own build, same output."]
     if result.holdout:
         lines.append(f"Holdout: {_figure(result.holdout)}.")
+    if result.fallback:
+        lines.append(f"Where the GCC plugin cannot be built: {_figure(result.fallback)}.")
     lines += [f"{trials}.", *decision_lines(result.profile), *result.notes]
     if result.kept_previous:
         lines.append("Nothing beat the earlier profile, so it stays.")
@@ -66,6 +68,7 @@ def summary_object(result: "TuningResult") -> dict[str, Any]:
         "declined": None if tuned else measured,
         "control": _measurement(result.control),
         "holdout": _measurement(result.holdout),
+        "fallback": _measurement(result.fallback),
         "decisions": sorted(result.profile.decisions) if result.profile else [],
         "kept_previous": result.kept_previous,
         "rebuild": result.rebuild or None,

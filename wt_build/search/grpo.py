@@ -6,6 +6,7 @@ A sample redraws one scope and keeps the leader's choices elsewhere, so a trial 
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -56,7 +57,8 @@ class Learner:
         self._options = {name: o for name, o in all_options().items() if o.weight}
         self._policy = Policy({name: option.values for name, option in self._options.items()})
         self._scopes = list(space.shares)
-        self._contexts = torch.stack([embed_source(sources[scope]) for scope in self._scopes])
+        embed = cache(embed_source)
+        self._contexts = torch.stack([embed(sources[scope]) for scope in self._scopes])
         references = [self._policy.indices(space.defaults(scope, {})) for scope in self._scopes]
         self._references = torch.stack(references)
         self._idle: Counter[Decision] = Counter()

@@ -1,17 +1,27 @@
 """What may be chosen for this project, and the recipes that are tried first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
-from wt_build.decisions import PROGRAM, Candidate, Decision, from_choices, in_force, made_at
+from wt_build.decisions import (
+    PROGRAM,
+    Candidate,
+    Decision,
+    from_choices,
+    in_force,
+    made_at,
+    needing_plugin,
+)
 from wt_build.shim.options import PROGRAM_WIDE, all_options
 
 _OPTIONS = all_options()
 _NEEDS = {
-    "prefer-vector-width": "arch",
-    "profile-partial-training": "pgo",
-    "vpt": "pgo",
+    "prefer-vector-width": {"arch", "clones"},
+    "profile-partial-training": {"pgo"},
+    "vpt": {"pgo"},
 }
+_CPU_OPTIONS = ("arch", "isa", "fp-contract", "prefer-vector-width", "tune", "clones")
+Wave = Callable[[Candidate], list[Candidate]]
 
 
 @dataclass
@@ -26,18 +36,23 @@ class Space:
     defaults: Callable[[str, dict[str, str]], dict[str, str]]
     cpus: list[dict[str, str]] = field(default_factory=list)
     pinned: dict[str, str] = field(default_factory=dict)
+    # The ways to clone the hot functions, the highest level first, and this CPU's -mtune.
+    clones: list[Candidate] = field(default_factory=list)
+    native_tuning: str = ""
+    has_plugin: bool = False
 
     def moves(self, centre: Candidate, scope: str) -> dict[str, list[str]]:
         """The values worth sampling at `scope`: not those it would have without being told."""
-        inherited = made_at(centre, PROGRAM) if scope != PROGRAM else {}
+        inherited = in_force(frozenset(d for d in centre if d.scope != scope), scope)
         chosen = in_force(centre, scope)
+        present = {decision.option for decision in centre}
         unset = self.defaults(scope, chosen) | inherited
         if "level" not in inherited:
             unset |= {k: v for k, v in self.defaults(scope, {}).items() if k == "level"}
         moves = {}
         for name, values in self.values[scope].items():
             at_its_scope = (name in PROGRAM_WIDE) == (scope == PROGRAM)
-            relevant = name not in _NEEDS or _NEEDS[name] in chosen
+            relevant = name not in _NEEDS or _NEEDS[name] & present
             if at_its_scope and relevant and _OPTIONS[name].weight and name not in self.pinned:
                 moves[name] = [value for value in values if value != unset.get(name)]
         return {name: values for name, values in moves.items() if values}
@@ -52,38 +67,47 @@ class Space:
         }
         return from_choices(PROGRAM, kept | self.pinned)
 
-    def recipe_waves(self) -> list[Callable[[Candidate], list[Candidate]]]:
+    def recipe_waves(self) -> list[Wave]:
         """Each wave is made from the leader after the one before. Cheap ones come first."""
 
-        def adding(*recipes: dict[str, str]) -> Callable[[Candidate], list[Candidate]]:
-            return lambda leader: [self.recipe(made_at(leader, PROGRAM) | r) for r in recipes]
-
-        def on_cpu_of_leader(*recipes: dict[str, str]) -> Callable[[Candidate], list[Candidate]]:
+        def keeping(options: Collection[str], *recipes: dict[str, str]) -> Wave:
             def wave(leader: Candidate) -> list[Candidate]:
-                lasting = (*_CPU_OPTIONS, "fast-math")
-                kept = {k: v for k, v in made_at(leader, PROGRAM).items() if k in lasting}
-                return [self.recipe(kept | recipe) for recipe in recipes]
+                program = {k: v for k, v in made_at(leader, PROGRAM).items() if k in options}
+                rest = {d for d in leader if d.scope != PROGRAM and d.option in options}
+                return [self.recipe(program | recipe) | rest for recipe in recipes]
 
             return wave
 
+        def first(_: Candidate) -> list[Candidate]:
+            plain = [o3, o3 | unrolled, *(o3 | cpu for cpu in self.cpus)]
+            cloned = [self.recipe(o3) | clones for clones in self.clones]
+            return [*map(self.recipe, plain), *cloned]
+
+        def for_this_cpu(leader: Candidate) -> list[Candidate]:
+            if not {"arch", "clones"} & {decision.option for decision in leader}:
+                return []
+            variations = ({"prefer-vector-width": width} for width in ("256", "512"))
+            return keeping(_OPTIONS, *variations, {"tune": self.native_tuning}, unrolled)(leader)
+
         o2, o3, lto, pgo = {"level": "2"}, {"level": "3"}, {"lto": "on"}, {"pgo": "on"}
-        wide = [o3 | cpu for cpu in self.cpus]
-        wide += [wide[0] | {"prefer-vector-width": "512"}] if wide else []
+        unrolled, lasting = {"unroll-loops": "on"}, (*_CPU_OPTIONS, "fast-math")
         return [
-            on_cpu_of_leader(o3, o3 | {"unroll-loops": "on"}, *wide),
-            adding({"fast-math": "on"}),
-            on_cpu_of_leader(o3 | lto | pgo, o3 | pgo),
-            on_cpu_of_leader(o2 | lto | pgo, o2 | pgo),
-            on_cpu_of_leader(o3 | lto),
+            first,
+            for_this_cpu,
+            keeping(_OPTIONS, {"fast-math": "on"}),
+            keeping(lasting, o3 | lto | pgo, o3 | pgo),
+            keeping(lasting, o2 | lto | pgo, o2 | pgo),
+            keeping(lasting, o3 | lto),
         ]
 
     def allows(self, decision: Decision) -> bool:
+        """Whether a stored decision fits the settings, wherever the time is spent today."""
         scope, name, value = decision
         if name in ("arch", "isa", "fp-contract"):
             return any(cpu.get(name) == value for cpu in self.cpus)
-        return self.pinned.get(name, value) == value and value in self.values.get(scope, {}).get(
-            name, ()
-        )
-
-
-_CPU_OPTIONS = ("arch", "isa", "fp-contract", "prefer-vector-width")
+        if name == "clones":
+            return any(d.value == value for clones in self.clones for d in clones)
+        if needing_plugin(frozenset([decision])) and not self.has_plugin:
+            return False
+        allowed = self.values.get(scope, self.values[PROGRAM])
+        return self.pinned.get(name, value) == value and value in allowed.get(name, ())

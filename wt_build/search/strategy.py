@@ -2,7 +2,7 @@
 
 import itertools
 
-from wt_build.decisions import BASELINE, PROGRAM, Candidate
+from wt_build.decisions import BASELINE, PROGRAM, Candidate, unit_of
 from wt_build.search.grpo import FAILURE_REWARD, Learner, Sample
 from wt_build.search.space import Space
 from wt_build.search.trial import Evaluator, Trial
@@ -54,10 +54,14 @@ def search(
 def _removable(space: Space, candidate: Candidate) -> list[Candidate]:
     """Sampled choices come first: recipes have been compared with each other already."""
     free = sorted(d for d in candidate if d.option not in space.pinned)
-    parts = [frozenset([d]) for d in free if d.option not in _INSTRUCTION_SET]
+    parts = [frozenset([d]) for d in free if d.option not in (*_INSTRUCTION_SET, "clones")]
     parts.sort(key=lambda part: all(decision.scope == PROGRAM for decision in part))
-    instruction_set = frozenset(d for d in free if d.option in _INSTRUCTION_SET)
-    return [*parts, instruction_set] if instruction_set else parts
+    parts += [
+        frozenset(d for d in free if d.option == "clones" and unit_of(d.scope) == unit)
+        for unit in sorted({unit_of(d.scope) for d in free})
+    ]
+    parts.append(frozenset(d for d in free if d.option in _INSTRUCTION_SET))
+    return list(filter(None, parts))
 
 
 def shrink(space: Space, evaluator: Evaluator) -> None:

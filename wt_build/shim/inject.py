@@ -42,7 +42,7 @@ def applicable(call: Call, choices: dict[str, str]) -> dict[str, str]:
     """The choices that this call leaves open. Raises ValueError for any not in the table."""
     spelled = _spelled_options(call)
     if call.level == "fast":  # Any other level would turn its fast-math off.
-        spelled.add("level")
+        spelled.update(("level", "fast-math"))
     if call.writes_side_files:  # PGO data is found by a name that would move those files.
         spelled.add("pgo")
     # Contraction is turned off exactly where we bring FMA in.

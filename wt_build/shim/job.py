@@ -148,6 +148,10 @@ class Job:
         status, first_failure = 1, None
         for argv, added in self._attempts(call, plan) if plan else ():
             status, diagnostics = process.run_quietly([*argv, *extra, *_colour(call)])
+            if b"warmtuner-plugin " in diagnostics:
+                from wt_build.shim.plugin import split_report
+
+                diagnostics, _ = split_report(diagnostics)
             if status <= 0:
                 process.pass_on(diagnostics)
                 injected = added

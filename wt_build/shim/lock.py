@@ -66,6 +66,9 @@ class Section:
     def values(self, keyword: str) -> list[list[str]]:
         return [row[1:] for row in self.head if row[0] == keyword]
 
+    def fact(self, name: str) -> str:
+        return next((row[1] for row in self.values("fact") if row[0] == name), "")
+
     def unit(self, prefix: str, whole: bool = True) -> list[list[str]]:
         """The `unit` line whose name is, or starts with, `prefix`, and the lines under it."""
         needle = b"\nunit " + os.fsencode(escape(prefix) if prefix else "") + b" " * whole

@@ -25,6 +25,8 @@ fast-math switch 0 on math-errno,finite-math-only,signed-zeros,trapping-math,rou
 fp-contract contract 0 off
 arch machine 0 *
 isa isa 0 *
+clones clones 0 v3,v4 arch,fast-math,associative-math,unsafe-math-optimizations,openmp,openmp-simd
+inline site 8
 tune machine 4 generic,haswell,skylake,icelake-server,sapphirerapids,znver2,znver3,znver4,znver5,\
 neoverse-n1,neoverse-v1,neoverse-v2 arch,cpu
 prefer-vector-width machine 4 128,256,512
@@ -163,7 +165,7 @@ class Option:
         return value in self.values
 
     def flags(self, value: str) -> list[str]:
-        """How GCC spells the choice. PGO has none here: its flags depend on the unit."""
+        """How GCC spells the choice. For PGO and the plugin that depends on the unit."""
         match self.form:
             case "switch":
                 return [f"-f{self.name}" if value == "on" else f"-fno-{self.name}"]

@@ -23,7 +23,12 @@ class Plan:
 
 
 def _choices(lines: list[list[str]]) -> dict[str, str]:
-    return {option: value for _, _, option, value in (row for row in lines if row[0] == "set")}
+    decisions = (row[1:] for row in lines if row[0] == "set" and not _needs_plugin(row))
+    return {option: value for _, option, value in decisions}
+
+
+def _needs_plugin(row: list[str]) -> bool:
+    return row[0] == "set" and row[1].startswith(("function:", "site:"))
 
 
 class Planner:
@@ -33,6 +38,22 @@ class Planner:
         self.exclude = exclude
         self.sections = lock.read_sections(f"{root}/{units.LOCK_FILE}")
         self.layout = units.Layout(root, cwd)
+        self._plugin = ""
+        self._plugin_problem = ""
+
+    def _is_for_this_build(self, section: lock.Section) -> bool:
+        """A profile that needs the plugin comes with one that stands in where there is none."""
+        if section.compiler != self.compiler.identity:
+            return False
+        role = section.fact("plugin")
+        if role and not (self._plugin or self._plugin_problem):
+            from wt_build.shim import plugin
+
+            try:
+                self._plugin = plugin.locate(self.compiler.uncached_driver, section.compiler)
+            except plugin.UnavailableError as error:
+                self._plugin_problem = f"the profile needs WarmTuner's GCC plugin, but {error}."
+        return not role or (role == "needed") == bool(self._plugin)
 
     def for_compile(self, call: Call) -> Plan:
         unit = self.layout.unit(call)
@@ -41,8 +62,20 @@ class Planner:
         source = units.source_of(unit)
         listing = [(section, section.unit(unit)) for section in self.sections]
         for section, lines in listing:
-            if lines and section.compiler == self.compiler.identity:
-                return self._tuned(call, section, lines)
+            if lines and self._is_for_this_build(section):
+                plan = self._tuned(call, section, lines)
+                if section.fact("plugin") == "absent":
+                    fallback = f"{self._plugin_problem} The profile's plugin-free fallback is used."
+                    plan.problem = plan.problem or fallback
+                return plan
+        if self._plugin_problem:
+            has_fallback = any(section.fact("plugin") == "absent" for section in self.sections)
+            used = (
+                "profile's plugin-free fallback is" if has_fallback else "project's own flags are"
+            )
+            return Plan(problem=f"{self._plugin_problem} The {used} used.")
+        if self._plugin:  # The unit is only in the fallback.
+            return Plan()
         knowing = [s for s, lines in listing if lines or s.unit(source + "@", whole=False)]
         if not knowing:
             return Plan(problem=self._orphaned())
@@ -83,6 +116,10 @@ class Planner:
         plan = Plan(unit)
         choices = _choices(section.head) | _choices(lines)
         plan.flags = inject.flags_for(call, choices)
+        if self._plugin and (narrow := [row[1:] for row in lines if _needs_plugin(row)]):
+            from wt_build.shim import plugin
+
+            plan.flags += plugin.flags_for(call, choices, narrow, self._plugin)
         plan.training_name = facts.get("training", "")
         headers = section.headers(lock.parse_ranges(facts.get("headers", "")))
         inputs = [(source, facts["source"]), *((name, crc) for name, crc in headers)]
@@ -126,9 +163,8 @@ class Planner:
             if path.endswith(".o") and os.path.exists(path) and os.stat(path).st_mtime_ns < written:
                 name = os.fsencode(lock.escape(os.path.basename(path)))
                 if section.data.find(b" object=" + name + b" ", section.start, section.end) >= 0:
-                    step = "".join(row[1] for row in section.values("fact") if row[0] == "rebuild")
                     return (
                         f"{file.value} is older than the profile, so {call.output} may not be "
-                        f"tuned. Rebuild from clean: {step}"
+                        f"tuned. Rebuild from clean: {section.fact('rebuild')}"
                     )
         return ""

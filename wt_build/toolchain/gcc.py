@@ -6,6 +6,7 @@ import subprocess
 from functools import cache
 
 from wt_build.errors import UserError
+from wt_build.shim import plugin
 from wt_build.shim.compilers import parse_identity
 from wt_build.shim.options import ISA_EXTENSIONS, all_options
 
@@ -32,6 +33,12 @@ def identity(compiler: str) -> str:
 @cache
 def lto_plugin(compiler: str) -> str:
     return os.fsdecode(_ask(compiler, "-print-file-name=liblto_plugin.so").stdout).strip()
+
+
+@cache
+def plugin_for(compiler: str) -> str:
+    """Our own plugin. Raises plugin.UnavailableError."""
+    return plugin.locate(compiler, identity(compiler))
 
 
 def is_supported(compiler_identity: str) -> bool:
@@ -78,6 +85,18 @@ def defaults(compiler: str, flags: tuple[str, ...]) -> dict[str, str]:
 def _extensions(compiler: str, *flags: str) -> set[str]:
     target = defaults(compiler, flags)
     return {name for name in ISA_EXTENSIONS.split() if target.get(name) == "on"}
+
+
+def clone_levels(compiler: str) -> list[str]:
+    """Those that this machine can run and check, the highest first."""
+    here = _extensions(compiler, "-march=native")
+    if "fma" in _extensions(compiler) or not identity(compiler).split()[2].startswith("x86_64"):
+        return []
+    return [v for v in ("v4", "v3") if _extensions(compiler, f"-march=x86-64-{v}") <= here]
+
+
+def native_tuning(compiler: str) -> str:
+    return defaults(compiler, ("-march=native",)).get("tune", "")
 
 
 def cpu_choices(compiler: str, cpu: str) -> list[dict[str, str]]:

@@ -1,19 +1,30 @@
 """Narrows the option table to what this compiler, these units and the settings allow."""
 
-from wt_build.decisions import PROGRAM, unit_of, unit_scope
+from collections.abc import Callable
+
+from wt_build.decisions import PROGRAM, Decision, unit_of, unit_scope
 from wt_build.errors import UserError
 from wt_build.project.settings import Settings
 from wt_build.search.space import Space
 from wt_build.shim import inject
+from wt_build.shim.options import all_options
 from wt_build.toolchain import gcc
 from wt_build.tuning.subject import Subject
+from wt_build.tuning.survey import Targets
 
 # A program-wide change recompiles every hot unit or more, so it is tried rarely.
 _PROGRAM_SHARE = 0.05
+_FUNCTION_SHARE, _SITE_SHARE = 0.4, 0.15
+# GCC has acted on these by the time the plugin sets a function's options.
+_TOO_EARLY_FOR_A_FUNCTION = (
+    "early-inlining-insns", "partial-inlining", "profile-partial-training", "vpt", "ipa-pta",
+    "fast-math",
+)  # fmt: skip
 _SHAPES_DEFAULTS = ("level", "arch", "isa")
 
 
-def probe_space(subject: Subject, settings: Settings) -> Space:
+def probe_space(subject: Subject, settings: Settings, targets: Targets | None) -> Space:
+    """`targets` is None where the plugin is not used."""
     hottest = subject.units[next(iter(subject.hot))]
     denied = {*settings.deny, *([] if settings.fast_math else ["fast-math"])}
     accepted = gcc.accepted_values(hottest.compiler)
@@ -34,6 +45,9 @@ def probe_space(subject: Subject, settings: Settings) -> Space:
     if any("-fno-lto" in link.call.names for link in subject.links):
         values[PROGRAM].pop("lto", None)
 
+    for scope in values.keys() - {PROGRAM}:
+        values[scope].pop("inline", None)
+
     def defaults(scope: str, choices: dict[str, str]) -> dict[str, str]:
         record = hottest if scope == PROGRAM else subject.units[unit_of(scope)]
         call = record.call
@@ -47,4 +61,29 @@ def probe_space(subject: Subject, settings: Settings) -> Space:
     shares = {unit_scope(unit): share for unit, share in subject.hot.items()}
     shares[PROGRAM] = _PROGRAM_SHARE * sum(shares.values())
     cpus = [] if "arch" in denied else gcc.cpu_choices(hottest.compiler, settings.cpu)
-    return Space(values, shares, defaults, cpus, settings.pinned)
+    space = Space(values, shares, defaults, cpus, settings.pinned)
+    space.native_tuning = gcc.native_tuning(hottest.compiler)
+    if targets:
+        _add_plugin_actions(space, targets, open_to)
+        if settings.cpu == "portable":
+            scopes = [scope for scope in targets.clones if "clones" in open_to(unit_of(scope))]
+            levels = gcc.clone_levels(hottest.compiler) if scopes else []
+            space.clones = [frozenset(Decision(s, "clones", v) for s in scopes) for v in levels]
+    return space
+
+
+def _add_plugin_actions(
+    space: Space, targets: Targets, open_to: Callable[[str], dict[str, list[str]]]
+) -> None:
+    space.has_plugin = True
+    options = all_options()
+    for scope, share in targets.functions.items():
+        space.values[scope] = {
+            name: values
+            for name, values in open_to(unit_of(scope)).items()
+            if options[name].form in ("switch", "param") and name not in _TOO_EARLY_FOR_A_FUNCTION
+        }
+        space.shares[scope] = _FUNCTION_SHARE * share
+    for scope, (share, choice) in targets.sites.items():
+        if "inline" in open_to(unit_of(scope)):
+            space.values[scope], space.shares[scope] = {"inline": [choice]}, _SITE_SHARE * share

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from wt_build.decisions import PROGRAM, Candidate, made_at
+from wt_build.decisions import PROGRAM, Candidate, made_at, unit_of
 from wt_build.project.profile import DamagedLockError, Profile, read_profiles
 from wt_build.search.space import Space
 from wt_build.shim import state
@@ -30,7 +30,7 @@ class StoredProfiles:
 
     def valid(self, space: Space) -> Profile | None:
         """The rival that still applies in full, and that today's settings allow."""
-        for profile in self.rivals:
+        for profile in (profile for profile in self.rivals if not profile.is_fallback):
             program = made_at(profile.decisions, PROGRAM)
             if (
                 profile.tuned_units.keys() <= self._subject.units.keys()
@@ -43,8 +43,9 @@ class StoredProfiles:
 
     def seeds(self, space: Space) -> list[Candidate]:
         """What still applies of the rivals' decisions."""
+        known = {unit_of(PROGRAM), *self._subject.units}
         usable = (
-            frozenset(d for d in p.decisions if space.allows(d) and d.scope in space.shares)
+            frozenset(d for d in p.decisions if space.allows(d) and unit_of(d.scope) in known)
             for p in self.rivals
         )
         return [decisions | space.recipe({}) for decisions in usable]

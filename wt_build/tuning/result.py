@@ -18,6 +18,7 @@ class TuningResult:
     reason: str = ""
     control: Speedup | None = None
     holdout: Speedup | None = None
+    fallback: Speedup | None = None
     profile: Profile | None = None
     kept_previous: bool = False
     rebuild: str = ""

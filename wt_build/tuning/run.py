@@ -1,17 +1,16 @@
 """Record, find the hot code, search, confirm, and write the profile."""
 
 import contextlib
-import re
 import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wt_build.decisions import PROGRAM, made_at, unit_of
+from wt_build.decisions import unit_of
 from wt_build.project.profile import Profile, write_profiles
 from wt_build.project.runners import Cancelled
-from wt_build.project.settings import Settings, save_settings, settings_text
+from wt_build.project.settings import Settings, save_settings
 from wt_build.project.training import NO_DATA
 from wt_build.project.variant import TrialError
 from wt_build.project.workspace import Workspace
@@ -23,13 +22,13 @@ from wt_build.shim.units import source_of
 from wt_build.tuning.baseline import Baseline
 from wt_build.tuning.journal import Journal
 from wt_build.tuning.options import probe_space
-from wt_build.tuning.ordinary import Rebuilder
 from wt_build.tuning.previous import StoredProfiles
 from wt_build.tuning.result import Progress, TuningResult
 from wt_build.tuning.schedule import Schedule
+from wt_build.tuning.shipping import Shipping
 from wt_build.tuning.subject import Subject
 from wt_build.tuning.trials import Entrant, Trials
-from wt_build.tuning.verdict import confirm, racer_for
+from wt_build.tuning.verdict import racer_for
 
 # Below this part of the run time, no flag can give a gain that could be confirmed.
 _LEAST_OWN_SHARE = 0.02
@@ -65,12 +64,15 @@ class Tuning:
         result = self._result
         with self._stage("finding the hot code"):
             subject = Subject(self._workspace, self._settings, self._baseline)
-            space = probe_space(subject, self._settings) if subject.hot else None
+            busy = subject.spots.own_share >= _LEAST_OWN_SHARE or self._settings.hot
+            space = None
+            if subject.hot and busy:
+                space = probe_space(subject, self._settings, subject.plugin_targets())
         stored = StoredProfiles(self._root, subject)
         save_settings(self._root, overrides)
         result.notes, result.profiler = subject.notes, subject.spots.method
         result.hot = {source_of(unit): share for unit, share in subject.hot.items()}
-        if not space or (subject.spots.own_share < _LEAST_OWN_SHARE and not self._settings.hot):
+        if not space:
             other = subject.spots.busiest_other_binary
             result.reason = (
                 "the workload spends almost none of its time in code that can be tuned"
@@ -81,7 +83,14 @@ class Tuning:
         previous = stored.valid(space)
         winner = self._search(subject, space, stored, previous)
         if winner.profile:
-            self._ship(subject, winner.profile, winner.variant.code, stored, previous)
+            shipping = Shipping(self._workspace, self._settings, self._baseline, subject, result)
+            try:
+                with self._stage("checking the ordinary build"):
+                    shipping.rebuild(winner.profile, winner.variant, winner.profile is previous)
+                with self._stage("confirming"):
+                    shipping.confirm(self._schedule, stored)
+            except TrialError as error:
+                result.reason = f"the best candidate was rejected: {error}"
         else:
             result.reason = "no candidate was faster than the project's own flags"
         if result.outcome == "no-gain" and stored.rivals:
@@ -97,7 +106,14 @@ class Tuning:
             self._baseline.variant.code,
             sorted((unit, subject.describe(unit).facts["source"]) for unit in subject.units),
             sorted(self._baseline.workload.expected.items()),
-            (settings.run, settings.check, settings.cpu, settings.fast_math, settings.hot),
+            (
+                settings.run,
+                settings.check,
+                settings.cpu,
+                settings.fast_math,
+                settings.hot,
+                settings.plugin,
+            ),
             (sorted(settings.deny), sorted(settings.pinned.items())),
         )
         return Journal(Path(state.folder(str(self._root))), conditions)
@@ -119,8 +135,9 @@ class Tuning:
             schedule,
             lambda count, best: self._progress.searched(resumed + count, best),
         )
-        sources = {s: subject.source(unit_of(s)).read_bytes() for s in space.shares if s != PROGRAM}
-        learner = Learner(space, sources | {PROGRAM: b"".join(sources.values())}, seed)
+        texts = {unit: subject.source(unit).read_bytes() for unit in subject.hot}
+        sources = {s: texts.get(unit_of(s)) or b"".join(texts.values()) for s in space.shares}
+        learner = Learner(space, sources, seed)
         promising = sorted((t for t in journal.earlier if not t.rejected), key=lambda t: t.speedup)
         seeds = [*journal.leaders[-1:], *(t.candidate for t in promising[-1:])]
         seeds += [] if previous else stored.seeds(space)
@@ -151,56 +168,3 @@ class Tuning:
             write_profiles(self._root, stored.others)
             result.notes.append(f"The earlier profile is removed: {trials.defender_failure}.")
         return winner
-
-    def _ship(
-        self,
-        subject: Subject,
-        profile: Profile,
-        code: str,
-        stored: StoredProfiles,
-        previous: Profile | None,
-    ) -> None:
-        result, baseline, workspace = self._result, self._baseline, self._workspace
-        try:
-            with self._stage("checking the ordinary build"):
-                subject.finish(profile)
-                rebuilder = Rebuilder(workspace, self._settings, baseline)
-                built = rebuilder.build(profile, settings_text(self._root, {}))
-            with self._stage("confirming"):
-                confirmed = confirm(baseline, built.variant, self._schedule, self._settings.seed)
-        except TrialError as error:
-            result.reason = f"the best candidate was rejected: {error}"
-            return
-        if built.variant.code != code:
-            result.notes.append(
-                "The ordinary build gives other code than the trial did, as when it embeds a date "
-                "or random number. The ordinary build's is what was checked and measured."
-            )
-        result.control, result.holdout = confirmed.control, confirmed.holdout
-        result.speedup = gain = confirmed.speedup
-        result.reason = confirmed.objection
-        if result.reason:
-            return
-        result.outcome, result.profile, result.rebuild = "tuned", profile, built.command
-        result.kept_previous = profile is previous
-        if result.kept_previous:
-            return
-        profile.products = {
-            workspace.layout(workspace.seen(place.parent)).name(str(place)): code
-            for place, code in built.variant.product_code.items()
-        }
-        profile.facts = {
-            "speedup": f"{gain.ratio:.3f}",
-            "interval": f"{gain.low:.3f}-{gain.high:.3f}",
-        }
-        if not re.search(r"(^|[\s='\"])(-\w)?/", built.command):  # No absolute paths in the lock.
-            profile.facts["rebuild"] = built.command
-        if stored.damaged:
-            result.notes.append(stored.set_damaged_aside())
-        write_profiles(self._root, [*stored.others, profile])
-        arch = made_at(profile.decisions, PROGRAM).get("arch")
-        if arch and any("-shared" in link.call.names for link in subject.links):
-            result.notes.append(
-                f"The shared library now needs a {arch} CPU, and so does every program that uses "
-                "it. Types whose alignment follows the instruction set must match theirs."
-            )

@@ -4,7 +4,8 @@ import contextlib
 import time
 from collections.abc import Iterator
 
-from wt_build.decisions import PROGRAM, Candidate
+from wt_build.decisions import PROGRAM, Candidate, needing_plugin
+from wt_build.project.runners import CORES
 from wt_build.project.variant import Variant
 from wt_build.tuning.baseline import Baseline
 from wt_build.tuning.budget import Budget
@@ -40,13 +41,14 @@ class Schedule:
         least = 2.2 * FEWEST_ROUNDS * self._baseline.holdout.usual_seconds
         return max(least, self.confirming_seconds / 3)
 
-    def _shipping_seconds(self, winner: Variant) -> float:
+    def _shipping_seconds(self, winner: Variant, has_fallback: bool = False) -> float:
         baseline = self._baseline
         slowdown = 1 + max(0.0, winner.added_work) / sum(
             record.seconds for record in baseline.records
         )
         building = 1.1 * baseline.build_seconds * slowdown + 3 * self._copying_seconds
         checking = baseline.test_seconds * slowdown + self.holdout_seconds
+        building += has_fallback * (0.5 + max(0.0, winner.added_work) / (2 * CORES))
         return building + checking + self.confirming_seconds + 0.5
 
     def can_ship(self, winner: Variant) -> bool:
@@ -58,8 +60,12 @@ class Schedule:
         """When the current stage must end."""
         if self.budget.interrupted:
             return 0.0
-        end = self.budget.end - self._shipping_seconds(leader) - self._held_back
-        sampled = sum(decision.scope != PROGRAM for decision in decisions)
+        end = (
+            self.budget.end
+            - self._shipping_seconds(leader, bool(needing_plugin(decisions)))
+            - self._held_back
+        )
+        sampled = sum(d.scope != PROGRAM and d.option != "clones" for d in decisions)
         share = _SHRINKING_SHARE * min(1.0, (len(decisions) > 1) / 3 + sampled / 6)
         return end if self.shrinking else end - share * self.budget.seconds
 

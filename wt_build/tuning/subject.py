@@ -22,10 +22,13 @@ from wt_build.project.training import Trainer
 from wt_build.project.variant import StaleDataError, TrialError, Variant
 from wt_build.project.workspace import Workspace
 from wt_build.shim.inject import applicable, reason_to_leave_alone
+from wt_build.shim.plugin import UnavailableError
 from wt_build.shim.switches import matches
 from wt_build.shim.units import file_checksum, source_of, spelling
-from wt_build.toolchain import elf, gcc
+from wt_build.toolchain import gcc, symbols
 from wt_build.tuning.baseline import Baseline
+from wt_build.tuning.survey import Targets, find_targets
+from wt_build.tuning.vetting import vet
 
 # These work only if every unit of the program takes part.
 _WHOLE_PROGRAM = ("lto", "pgo", "arch")
@@ -140,12 +143,12 @@ class Subject:
         if not self._settings.hot:
             return {}
         objects = {unit: Path(record.kept_output or "") for unit, record in self.units.items()}
-        defined = elf.defined_functions(list(objects.values()))
+        defined = symbols.defined_functions(list(objects.values()))
         chosen: list[str] = []
         for name in self._settings.hot:
             matching = [u for u in objects if self._names_any_source([name], self.units[u])]
             matching = matching or [
-                u for u in objects if name in elf.demangled(sorted(defined[objects[u]]))
+                u for u in objects if name in symbols.demangled(sorted(defined[objects[u]]))
             ]
             if not matching:
                 raise UserError(
@@ -154,6 +157,20 @@ class Subject:
                 )
             chosen += matching
         return dict.fromkeys(chosen, 1 / len(set(chosen)))
+
+    def plugin_targets(self) -> Targets | None:
+        hot = {unit: self.units[unit] for unit in self.hot}
+        if not self._settings.plugin:
+            return None
+        try:
+            library = gcc.plugin_for(next(iter(hot.values())).compiler)
+        except UnavailableError as error:
+            self.notes.append(f"Tuned without the GCC plugin, and so without CPU clones: {error}.")
+            return None
+        return find_targets(self._workspace, hot, self.spots, library)
+
+    def vet(self, candidate: Candidate, variant: Variant) -> None:
+        vet(self._workspace, self._baseline, candidate, variant)
 
     def source(self, unit: str) -> Path:
         return self._workspace.host(self.units[unit].source or "")
@@ -214,7 +231,7 @@ class Subject:
         """Other programs export only what their libraries happen to use."""
         links = {place: link.call.names for place, link in self._baseline.products.items()}
         return {
-            place: elf.exported_symbols(variant.files[place], "-shared" in names)
+            place: symbols.exported_symbols(variant.files[place], "-shared" in names)
             for place, names in links.items()
             if any(n in ("-shared", "-rdynamic", "-Wl,-E") or "export-dynamic" in n for n in names)
         }
@@ -237,7 +254,7 @@ class Subject:
                     profile.units[name].facts["declines"] = ",".join(sorted(declined))
         shares = self.spots.unit_shares
         for name in self.hot.keys() & set(tuned) & shares.keys():
-            functions = elf.demangled(self.spots.functions_of(name)[:3])
+            functions = symbols.demangled(self.spots.functions_of(name)[:3])
             profile.units[name].facts |= {
                 "share": f"{shares[name]:.2f}",
                 "hot": ";".join(functions),

@@ -160,6 +160,13 @@ class Trials:
         self._demote_if_failed(race)
         return race
 
+    def _passes(self, entrant: Entrant) -> bool:
+        try:
+            self._subject.vet(entrant.trial.candidate, entrant.variant)
+        except TrialError as error:
+            self._reject(entrant.trial, error)
+        return not entrant.trial.rejected
+
     def _promote(self, entrant: Entrant, edge: float) -> None:
         entrant.trial.speedup = self.leader.speedup * math.exp(edge)
         self.best, self._best_ratios = entrant, [math.log(entrant.trial.speedup)] * 3
@@ -208,7 +215,7 @@ class Trials:
             can_ship = self._schedule.can_ship(entrant.variant)
             if promising and can_ship:
                 race = self._duel(entrant)
-                if self._racer.is_win(race, leader, entrant.variant):
+                if self._racer.is_win(race, leader, entrant.variant) and self._passes(entrant):
                     self._promote(entrant, race.edge(leader, entrant.variant))
         return finished
 
@@ -233,6 +240,8 @@ class Trials:
                     rounds.failures
                     or (edge := rounds.edge(leader, entrant.variant)) < _TOLERATED_LOSS
                 ):
+                    return False
+                if not self._passes(entrant):
                     return False
             self._promote(entrant, edge)
             return True

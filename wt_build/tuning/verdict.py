@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from wt_build.measure.racing import Racer
+from wt_build.measure.racing import Race, Racer
 from wt_build.measure.statistics import Speedup
 from wt_build.measure.workload import Workload
 from wt_build.project.variant import TrialError, Variant
@@ -43,25 +43,31 @@ def racer_for(workload: Workload, baseline: Variant, seed: int) -> Racer:
     return Racer(run, seed)
 
 
-def confirm(baseline: Baseline, winner: Variant, schedule: Schedule, seed: int) -> Confirmation:
-    """Raises TrialError if the winner goes wrong even once."""
-    budget, own = schedule.budget, baseline.variant
+def confirm(
+    baseline: Baseline, winners: list[Variant], schedule: Schedule, seed: int
+) -> list[Confirmation | TrialError]:
+    """Each is measured for itself, and gets its error if it goes wrong even once."""
+    budget, own, control = schedule.budget, baseline.variant, Variant(baseline.variant.files)
 
-    def series(workload: Workload, others: list[Variant], seconds: float) -> list[Speedup]:
+    def series(workload: Workload, others: list[Variant], seconds: float) -> Race:
         racer = racer_for(workload, own, seed)
-        race = racer.series([own, *others], FEWEST_ROUNDS, MOST_ROUNDS, time.monotonic() + seconds)
-        if error := race.failures.get(winner):
-            on_holdout = " on --holdout" if workload is baseline.holdout else ""
-            raise TrialError(error.reason + on_holdout, error.detail)
-        return [race.speedup(own, variant) for variant in others]
+        return racer.series([own, *others], FEWEST_ROUNDS, MOST_ROUNDS, time.monotonic() + seconds)
 
-    holdout = None
+    held_out = None
     if baseline.holdout:
-        (holdout,) = series(
-            baseline.holdout, [winner], min(schedule.holdout_seconds, budget.left / 3)
-        )
+        held_out = series(baseline.holdout, winners, min(schedule.holdout_seconds, budget.left / 3))
     planned = min(1.5 * schedule.confirming_seconds, 5 if budget.interrupted else budget.left - 0.5)
     # Half of the planned time is worth a small overrun.
     least = min(schedule.confirming_seconds / 2, budget.left + 0.05 * budget.seconds, 5)
-    speedup, control = series(baseline.workload, [winner, Variant(own.files)], max(planned, least))
-    return Confirmation(speedup, control, holdout)
+    race = series(baseline.workload, [*winners, control], max(planned, least))
+
+    def verdict(winner: Variant) -> Confirmation | TrialError:
+        if held_out and (error := held_out.failures.get(winner)):
+            return TrialError(f"{error.reason} on --holdout", error.detail)
+        return race.failures.get(winner) or Confirmation(
+            race.speedup(own, winner),
+            race.speedup(own, control),
+            held_out.speedup(own, winner) if held_out else None,
+        )
+
+    return [verdict(winner) for winner in winners]

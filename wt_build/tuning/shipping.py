@@ -1,0 +1,118 @@
+"""Turns the search's winner into the project's profile, if it holds up."""
+
+import contextlib
+import re
+
+from wt_build.decisions import PROGRAM, made_at, needing_plugin, unit_of
+from wt_build.measure.statistics import Speedup
+from wt_build.project.profile import Profile, write_profiles
+from wt_build.project.settings import Settings, settings_text
+from wt_build.project.variant import TrialError, Variant
+from wt_build.project.workspace import Workspace
+from wt_build.shim.plugin import argument_for
+from wt_build.tuning import verdict
+from wt_build.tuning.baseline import Baseline
+from wt_build.tuning.ordinary import Rebuilder
+from wt_build.tuning.previous import StoredProfiles
+from wt_build.tuning.result import TuningResult
+from wt_build.tuning.schedule import Schedule
+from wt_build.tuning.subject import Subject
+
+_ABSOLUTE_PATH = re.compile(r"(^|[\s='\"])(-\w)?/")
+
+
+class Shipping:
+    """Call `rebuild`, then `confirm`. Both fill in `result`, and may raise TrialError."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        baseline: Baseline,
+        subject: Subject,
+        result: TuningResult,
+    ) -> None:
+        self._workspace = workspace
+        self._settings = settings
+        self._baseline = baseline
+        self._subject = subject
+        self._result = result
+        self._builds: list[tuple[Profile, Variant]] = []
+        self._command = ""
+        self._is_stored = False
+
+    def rebuild(self, profile: Profile, trial: Variant, is_stored: bool) -> None:
+        """Build it as the user will. From here on only that build counts."""
+        self._is_stored = is_stored
+        if not is_stored:
+            narrow = needing_plugin(profile.decisions)
+            profile.decisions -= {
+                d for d in narrow if (unit_of(d.scope), argument_for(*d)) in trial.skipped
+            }
+            self._subject.finish(profile)
+        rebuilder = Rebuilder(self._workspace, self._settings, self._baseline)
+        built = rebuilder.build(profile, settings_text(self._workspace.root, {}))
+        self._builds, self._command = [(profile, built.variant)], built.command
+        if built.variant.code != trial.code:
+            self._subject.vet(profile.decisions, built.variant)
+            self._result.notes.append(
+                "The ordinary build gives other code than the trial did, as when it embeds a date "
+                "or random number. The ordinary build's is what was checked and measured."
+            )
+        elif not is_stored:
+            self._add_fallback(profile, rebuilder)
+
+    def _add_fallback(self, winner: Profile, rebuilder: Rebuilder) -> None:
+        """The winner less what needs the plugin. Trial builds have just proved true to life."""
+        plain = winner.decisions - needing_plugin(winner.decisions)
+        if plain and plain != winner.decisions:
+            with contextlib.suppress(TrialError):
+                profile, variant = self._subject.build(plain)
+                self._subject.finish(profile)
+                if self._settings.test:
+                    settings = settings_text(self._workspace.root, {})
+                    variant = rebuilder.build(profile, settings).variant
+                profile.facts["plugin"] = "absent"
+                self._builds.append((profile, variant))
+
+    def confirm(self, schedule: Schedule, stored: StoredProfiles) -> None:
+        result, variants = self._result, [variant for _, variant in self._builds]
+        main, *others = verdict.confirm(self._baseline, variants, schedule, self._settings.seed)
+        if isinstance(main, TrialError):
+            raise main
+        result.speedup, result.control, result.holdout = main.speedup, main.control, main.holdout
+        result.reason = main.objection
+        if result.reason:
+            return
+        result.outcome, result.profile, result.rebuild = "tuned", self._builds[0][0], self._command
+        result.kept_previous = self._is_stored
+        if self._is_stored:
+            return
+        shipped = [self._described(*self._builds[0], main.speedup)]
+        for build, fallback in zip(self._builds[1:], others, strict=True):
+            if not isinstance(fallback, TrialError) and not fallback.objection:
+                result.fallback = fallback.speedup
+                shipped.append(self._described(*build, fallback.speedup))
+        if stored.damaged:
+            result.notes.append(stored.set_damaged_aside())
+        write_profiles(self._workspace.root, [*stored.others, *shipped])
+        arch = made_at(result.profile.decisions, PROGRAM).get("arch")
+        if arch and any("-shared" in link.call.names for link in self._subject.links):
+            result.notes.append(
+                f"The shared library now needs a {arch} CPU, and so does every program that uses "
+                "it. Types whose alignment follows the instruction set must match theirs."
+            )
+
+    def _described(self, profile: Profile, variant: Variant, gain: Speedup) -> Profile:
+        workspace = self._workspace
+        profile.products = {
+            workspace.layout(workspace.seen(place.parent)).name(str(place)): code
+            for place, code in variant.product_code.items()
+        }
+        profile.facts |= {
+            "speedup": f"{gain.ratio:.3f}",
+            "interval": f"{gain.low:.3f}-{gain.high:.3f}",
+        }
+        if not _ABSOLUTE_PATH.search(self._command):
+            profile.facts["rebuild"] = self._command
+        return profile

@@ -1,0 +1,156 @@
+"""Finds the functions and calls in the hot units that the plugin could act on."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from wt_build.decisions import function_scope, site_scope
+from wt_build.measure.hotspots import HotSpots
+from wt_build.project.records import Record
+from wt_build.project.runners import CORES
+from wt_build.project.workspace import Workspace
+from wt_build.shim import harvest, plugin
+from wt_build.toolchain import gcc
+from wt_build.toolchain.remarks import parse_remarks
+
+_MOST_UNITS, _MOST_CLONES, _MOST_SITES = 4, 40, 6
+_HOT_FUNCTION, _OWN_OPTIONS = 0.03, 0.1
+
+
+class Site(NamedTuple):
+    """`inlined` and `early` are what GCC did with it under the project's own flags."""
+
+    caller: str
+    callee: str
+    number: str
+    in_loop: bool
+    inlined: bool
+    early: bool
+
+
+@dataclass
+class Targets:
+    """Scopes, with their share of the time. `sites` also has the choice that GCC did not make."""
+
+    clones: list[str] = field(default_factory=list)
+    functions: dict[str, float] = field(default_factory=dict)
+    sites: dict[str, tuple[float, str]] = field(default_factory=dict)
+
+
+def parse_survey(report: list[list[str]], remarks: str) -> tuple[dict[str, bool], list[Site]]:
+    """Whether each function can be cloned, and the calls between them."""
+    inlined = {(r.line, r.column): r.early for r in parse_remarks(remarks) if r.inlined}
+    functions = {row[1]: len(row) == 2 for row in report if row[0] == "function"}
+    sites = []
+    for _, name, line, column, depth in (row for row in report if row[0] == "call"):
+        if all(map(plugin.is_symbol, parts := name.split(":"))) and len(parts) == 3:
+            place = int(line), int(column)
+            caller, callee, number = parts
+            early = inlined.get(place, False)
+            sites.append(Site(caller, callee, number, depth != "0", place in inlined, early))
+    return functions, sites
+
+
+def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> list[str]:
+    found = list(start)
+    seen = set(found)
+    for name in found:  # It grows as it is read, nearest first.
+        new = [other for other in dict.fromkeys(step(name)) if other not in seen]
+        seen.update(new)
+        found += new
+    return found
+
+
+class _CallGraph:
+    def __init__(self, sites: list[Site]) -> None:
+        self.calls_from: dict[str, list[Site]] = {}
+        self.calls_to: dict[str, list[Site]] = {}
+        for site in sites:
+            self.calls_from.setdefault(site.caller, []).append(site)
+            self.calls_to.setdefault(site.callee, []).append(site)
+        self._repeated = set(
+            _closure(
+                {site.callee for site in sites if site.in_loop},
+                lambda name: (site.callee for site in self.calls_from.get(name, ())),
+            )
+        )
+
+    def with_inlined(self, names: Iterable[str]) -> list[str]:
+        """The profiler's time in a function is also that of what GCC inlined into it."""
+        return _closure(
+            names, lambda n: (s.callee for s in self.calls_from.get(n, ()) if s.inlined)
+        )
+
+    def to_clone(self, hot: list[str]) -> list[str]:
+        """Callers in loops are cloned too, so that the CPU is tested outside those loops."""
+        callers = _closure(
+            hot,
+            lambda name: (
+                site.caller
+                for site in self.calls_to.get(name, ())
+                if site.in_loop or site.caller in self._repeated
+            ),
+        )
+        # What is always inlined early is gone before clones are made.
+        names = dict.fromkeys([*hot, *callers, *self.with_inlined(hot)])
+        return [
+            n
+            for n in names
+            if n in hot
+            or not all(s.early for s in self.calls_to.get(n, ()))
+            or n not in self.calls_to
+        ]
+
+
+def _survey(
+    workspace: Workspace, record: Record, library: str
+) -> tuple[dict[str, bool], list[Site]]:
+    remarks = workspace.new_folder() / "remarks"
+    remarks.touch()
+    own = [word for word in record.call.without_outputs() if not harvest.is_own_remark_option(word)]
+    flags = harvest.remark_flags(gcc.identity(record.compiler), str(remarks))
+    flags += [f"-fplugin={library}", plugin.SURVEY_FLAG, "-fno-lto", "-S", "-o", "/dev/null"]
+    argv = [record.compiler, *own, *flags]
+    result = workspace.run(
+        argv, record.cwd, record.environment | {"WARMTUNER": "off"}, 10 + 5 * record.seconds
+    )
+    _, report = plugin.split_report(result.stderr.encode() if result.ok else b"")
+    return parse_survey(report, remarks.read_text(errors="replace"))
+
+
+def find_targets(
+    workspace: Workspace, hot_units: dict[str, Record], spots: HotSpots, library: str
+) -> Targets:
+    units = list(hot_units)[:_MOST_UNITS]
+    with ThreadPoolExecutor(CORES) as pool:
+        surveys = pool.map(lambda unit: _survey(workspace, hot_units[unit], library), units)
+    targets, total = Targets(), spots.weights.total()
+    for unit, (functions, sites) in zip(units, surveys, strict=True):
+        shares = {name: spots.weights[unit, name] / total for name in spots.functions_of(unit)}
+        hot = [
+            name for name, share in shares.items() if share >= _HOT_FUNCTION and name in functions
+        ]
+        graph = _CallGraph(sites)
+        cloned = [name for name in graph.to_clone(hot) if functions.get(name)][:_MOST_CLONES]
+        targets.clones += [function_scope(unit, name) for name in cloned]
+        # One busy function is served by its unit's options.
+        if len(busy := [name for name in hot if shares[name] >= _OWN_OPTIONS]) > 1:
+            targets.functions |= {function_scope(unit, name): shares[name] for name in busy}
+        for name in hot:
+            for site in (
+                s for n in graph.with_inlined([name]) for s in graph.calls_from.get(n, ())
+            ):
+                # A hot callee left out of line is the likelier gain; a large inlined one may
+                # crowd its caller's registers.
+                worth = (
+                    shares[name] / 8
+                    if site.inlined
+                    else min(shares[name], shares.get(site.callee, 0))
+                )
+                if worth and site.caller != site.callee and not site.early:
+                    choice = "off" if site.inlined else "on"
+                    targets.sites[site_scope(unit, *site[:3])] = worth * (1 + site.in_loop), choice
+    best = sorted(targets.sites.items(), key=lambda pair: -pair[1][0])
+    targets.sites = dict(best[:_MOST_SITES])
+    return targets
