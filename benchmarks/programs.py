@@ -92,7 +92,7 @@ PROGRAMS = {
         "-DBUILD_OBJECT_LIBS=OFF -DJSONCPP_WITH_POST_BUILD_UNITTEST=OFF",
         test="cmake --build out -j2 && ctest --test-dir out",
         binary="out/bin/jsontestrunner_exe",
-        inputs={"records.json": (records, 0.3)},
+        inputs={"records.json": (records, 2)},
     ),
     # For working on the tuner, so that the programs above stay unseen.
     "zlib": Program(

@@ -185,7 +185,7 @@ class Project:
 
     @property
     def profile(self):
-        (profile,) = read_profiles(self.root)
+        (profile,) = (p for p in read_profiles(self.root) if not p.is_fallback)
         return profile
 
     def records(self):

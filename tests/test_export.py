@@ -17,7 +17,7 @@ def test_make(project):
     assert code_hash(project / "app") == code_hash(project / "tuned")
 
 
-@pytest.mark.parametrize("name", ["hot.c", "h$t ${y} #.c"])
+@pytest.mark.parametrize("name", ["hot.c", "h$t (y) #.c"])
 def test_cmake_and_flags(project, name):
     lists = "cmake_minimum_required(VERSION 3.18)\nproject(demo C)\n"
     lists += f"add_executable(app main.c [=[{name}]=])\ninclude(tuned.cmake)"

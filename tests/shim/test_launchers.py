@@ -1,5 +1,7 @@
 """Other compilers, ccache and archivers around the shim."""
 
+import os
+
 import pytest
 
 
@@ -83,3 +85,28 @@ def test_exec_reaches_a_makefile_that_sets_cc(project):
     project.run("warmtuner exec -- make -B")
     assert "-O3" in project.calls()[0]
     project.run("warmtuner exec -- sh -c 'exit 7'", status=7)
+
+
+@pytest.mark.parametrize(
+    "front", ["env A=1 ccache", "cmake -E env A=1", "{script}", "wt-cc ccache"]
+)
+def test_other_launchers_stay_inside_ours(project, front):
+    script = project.tool("launch.sh", 'exec "$@"')
+    line = f"wt-cc --wt-project=. {front.format(script=script)} {project.outside}/cc -O2 -c hot.c"
+    project.run(line, env={"CCACHE_RECACHE": "1"})
+    assert "-O3" in project.calls()[-1]
+
+
+def test_gcc_keeps_its_name(project):
+    shim, plain = (
+        project.run(f"{cc} -v", env={"PATH": os.environ["PATH"]}) for cc in ("wt-cc", "gcc")
+    )
+    assert shim.stderr == plain.stderr
+
+
+def test_exec_needs_no_home(project):
+    project.run(
+        "warmtuner exec -- make -B",
+        env={"XDG_CACHE_HOME": "/proc/none", "TMPDIR": str(project.outside)},
+    )
+    assert "-O3" in project.calls()[0]

@@ -268,3 +268,52 @@ def test_lto_that_loses_an_export_is_rejected(project):
 def test_same_code_ignores_debug_information_and_stripping(project):
     project.with_program().run("gcc -O2 *.c -o a && gcc -O2 -g -s *.c -o b && gcc -O3 *.c -o c")
     assert code_hash(project / "a") == code_hash(project / "b") != code_hash(project / "c")
+
+
+def test_a_map_file_and_a_build_time_are_no_differences(project):
+    makefile = MAKEFILE.replace("-o $@", "-Wl,-Map=app.map -o $@")
+    main = MAIN + 'const char *built = __DATE__ " " __TIME__;\n'
+    project.with_program(LEVEL_ONLY).write({"Makefile": makefile, "main.c": main})
+    result = project.tune()
+    assert result["rejected"] == {}
+    assert_ships(project, result)
+
+
+def test_a_file_outside_the_project_is_compared_and_not_deleted(project):
+    kept = project.outside / "result"
+    kept.write_text("")
+    run = f"test -e {kept} && ./app > {kept}"
+    assert (
+        project.with_program(LEVEL_ONLY).tune(f"--run '{run}' --output {kept}")["outcome"]
+        == "tuned"
+    )
+    assert kept.read_text() == project.run("make -s && ./app").stdout
+
+
+def test_a_holdout_that_check_does_not_fit_is_compared(project):
+    expected = project.with_program(LEVEL_ONLY).run("make -s && ./app").stdout.strip()
+    result = project.tune(f"--run ./app --check 'grep -qx {expected}' --holdout './app 20000'")
+    assert result["holdout"]["runs"] >= 6
+
+
+def test_a_profile_that_the_settings_now_rule_out_is_removed(project):
+    project.with_program(only()).give_profile("make CC=wt-cc", {"fast-math": "on"})
+    result = project.tune()
+    assert (result["outcome"], "no longer allow" in result["notes"][0]) == ("no-gain", True)
+    assert not (project / "warmtuner.lock").exists()
+
+
+def test_a_winner_that_fails_the_tests_gives_way_to_an_earlier_leader(project):
+    # Only LTO sees that `step` returns its argument, which leaves nothing of the loop.
+    slow = "unsigned slow(unsigned n) { for (int i = 0; i < 20000000; i++) n = step(n); return n; }"
+    files = {"hot.c": f"{HOT}unsigned step(unsigned);{slow}"}
+    files["step.c"] = "unsigned step(unsigned n) { return n; }"
+    files["main.c"] = "unsigned slow(unsigned);\n" + MAIN.replace(
+        "4000 + argc", "4000 + slow(argc)"
+    )
+    files["Makefile"] = MAKEFILE.replace("main.o hot.o", "main.o hot.o step.o")
+    project.with_program(only("level", "lto")).write(files)
+    result = project.tune("--run ./app --test '! grep -q gnu.lto hot.o' --budget 60s")
+    assert "--test failed" in result["notes"][0]
+    assert ["program", "lto", "on"] not in result["decisions"]
+    assert_ships(project, result)

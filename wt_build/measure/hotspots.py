@@ -59,7 +59,7 @@ def sample(
     # One file for each command, named by its shell's process id.
     wrapper = ["sh", "-c", f'exec {record} -o "$0/$$" -- "$@"', str(data)]
     try:
-        workload.time(variant, patience=20, wrapper=wrapper, grace=10)
+        workload.run_slowly(variant, wrapper)
     except TrialError:
         return None
     samples: Counter[tuple[str, Path]] = Counter()

@@ -38,6 +38,10 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _written_at(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
 class Workload:
     """One run is all of `commands` in order, from the same files each time."""
 
@@ -57,9 +61,11 @@ class Workload:
         self._check = check
         view = str(workspace.view)
         self._outputs = [workspace.host(workspace.relocated(name), view) for name in outputs]
+        self._outside = [path for path in self._outputs if not path.is_relative_to(workspace.base)]
         self._stdout = workspace.new_folder() / "stdout"
         self._written: set[Path] = set()
-        self._deleted_first: list[Path] = []
+        # Outside the copy, a file that was there before is the user's, and is never deleted.
+        self._deleted_first = [path for path in self._outside if not os.path.lexists(path)]
         self._watched: set[Path] = set(workspace.trees)
         self._searched_everywhere: set[Variant | None] = set()
         self.expected: dict[str, str] = {}
@@ -69,8 +75,12 @@ class Workload:
         self, variant: Variant | None, timeout: float, wrapper: Sequence[str] = ()
     ) -> _Run:
         with self._workspace.exclusive:
+            if self._workspace.may_hold_strays:
+                self._workspace.may_hold_strays = False
+                self._snapshot.restore(self._changes(None))
             if variant:
                 variant.install()
+            outside = {path: _written_at(path) for path in self._outside}
             for path in (*self._deleted_first, self._stdout):
                 remove(path)
             try:
@@ -83,8 +93,10 @@ class Workload:
                     if not last.ok:
                         break
                 changed = self._changes(variant)
-                self._written.update(changed)
+                unwritten = [p for p, when in outside.items() if _written_at(p) in (when, None)]
+                self._written.update(changed, outside.keys() - unwritten)
                 results = self._results(changed) if last.ok else {}
+                results |= dict.fromkeys(map(str, unwritten), "absent")
                 if last.ok and self._check:
                     results = {"--check": self._judge(timeout)}
                 return _Run(seconds, last, command, results)
@@ -117,17 +129,20 @@ class Workload:
         names = sorted(results.keys() | self.expected.keys())
         return [name for name in names if results.get(name) != self.expected.get(name)]
 
-    def time(
-        self, variant: Variant, patience: float = 4, grace: float = 1, wrapper: Sequence[str] = ()
-    ) -> float:
-        """Seconds for one run. It is killed `grace` after `patience` times the baseline's."""
-        run = self._execute(variant, grace + patience * self.usual_seconds, wrapper)
-        if run.last.timed_out:
+    def run_slowly(self, variant: Variant, wrapper: Sequence[str] = ()) -> None:
+        """For profiling and training, whose code never ships: it only has to succeed."""
+        self._require_success(self._execute(variant, 10 + 60 * self.usual_seconds, wrapper).last)
+
+    def _require_success(self, last: Result) -> None:
+        if last.timed_out:
             raise TrialError("ran too long")
-        if not run.last.ok:
-            raise TrialError(
-                "the workload failed", f" with status {run.last.status}{run.last.tail}"
-            )
+        if not last.ok:
+            raise TrialError("the workload failed", f" with status {last.status}{last.tail}")
+
+    def time(self, variant: Variant) -> float:
+        """Seconds for one run that gave the right results. Raises TrialError for any other."""
+        run = self._execute(variant, 1 + 4 * self.usual_seconds)
+        self._require_success(run.last)
         if differing := self._differences(run.results):
             raise TrialError(WRONG_OUTPUT, f" ({', '.join(differing[:5])})")
         return run.seconds
@@ -151,13 +166,8 @@ class Workload:
 
     def learn_baseline(self, timeout: float) -> None:
         """Find out what the products now in place give, and that they always give it."""
-        outside = [path for path in self._outputs if not path.is_relative_to(self._workspace.base)]
-        before = {path: path.exists() and path.stat().st_mtime_ns for path in outside}
         first = self._baseline_run(timeout)
         self.expected = first.results
-        self._written.update(
-            p for p in outside if p.is_file() and p.stat().st_mtime_ns != before[p]
-        )
         for output in self._outputs:
             if not any(path.is_relative_to(output) for path in self._written):
                 raise UserError(
@@ -167,7 +177,7 @@ class Workload:
         second = self._baseline_run(timeout)
         self._require_repeatable(second)
         self.usual_seconds = min(first.seconds, second.seconds)
-        self._find_leftover_outputs(outside, timeout)
+        self._find_leftover_outputs(timeout)
         if not self._check and set(self.expected.values()) <= {_EMPTY, "folder", "absent"}:
             raise UserError(
                 "the workload prints nothing and writes no file in the project, so a wrong result "
@@ -184,14 +194,13 @@ class Workload:
                 f"--check CMD, which gets its standard output as input{narrow}."
             )
 
-    def _find_leftover_outputs(self, outside: list[Path], timeout: float) -> None:
+    def _find_leftover_outputs(self, timeout: float) -> None:
         """A file that a run overwrites may be its input, or be left from the user's last run.
 
         Leftovers are deleted before each run, or they could pass for a candidate's output.
         """
         overwritten = sorted(p for p in self._written if self._snapshot.existed(p) and p.is_file())
         groups = [overwritten, *([path] for path in overwritten[:8] if len(overwritten) > 1)]
-        self._deleted_first = list(outside)
         for group in filter(None, groups):
             kept = self._deleted_first
             self._deleted_first = [*kept, *group]

@@ -36,6 +36,12 @@ class _Made(NamedTuple):
     skipped: tuple[str, ...] = ()
 
 
+def _must_be_made_again(done: Future[_Made]) -> bool:
+    if error := done.exception():
+        return isinstance(error, Cancelled)
+    return not done.result().path.exists()
+
+
 def _patience(usual_seconds: float) -> float:
     return 10 + 15 * usual_seconds
 
@@ -55,7 +61,7 @@ class Replay:
     def _once(self, key: Hashable, make: Callable[[], _Made]) -> Future[_Made]:
         with self._lock:
             known = self._made.get(key)
-            if known is None or (known.done() and isinstance(known.exception(), Cancelled)):
+            if known is None or (known.done() and _must_be_made_again(known)):
                 known = self._made[key] = self._pool.submit(make)
             return known
 
@@ -64,6 +70,7 @@ class Replay:
             args = [*args, f"-ffile-prefix-map={moved}"]
         if len(args) > 1000:
             args = [write_words(f"{output}.args", args)]
+        self._workspace.may_hold_strays = True
         argv = [record.compiler, *args, "-o", str(output)]
         environment = record.environment | {"LANGUAGE": "C", "WARMTUNER": "off"}
         return self._workspace.run(argv, record.cwd, environment, patience)
@@ -80,8 +87,8 @@ class Replay:
         )
         if narrow:
             flags += plugin.flags_for(call, choices, narrow, plugin_for(record.compiler))
-        # The ordinary code in a fat object doubles the work and never reaches our links.
-        args = [*call.without_outputs(), "-c", *(f for f in flags if f != "-ffat-lto-objects")]
+        # Fat LTO objects too: slim ones would be quicker, but link to slightly other code.
+        args = [*call.without_outputs(), "-c", *flags]
         if training := unit.facts.get("training"):
             return inject.with_pgo_training(call, args, str(self._counters), training)
         if unit.pgo_data:
@@ -155,8 +162,7 @@ class Replay:
             links[place] = self._once(key, partial(self._link, link, objects, extra))
         work = sum(future.result().seconds - r.seconds for r, future in compiles.items())
         linking = sum(future.result().seconds for future in links.values())
-        # An ordinary LTO build makes the code twice: in each fat object, and in the link.
-        work += linking * (CORES + 1) * uses_lto
+        work += linking * CORES * uses_lto
         skipped = frozenset(
             (r.unit, s) for r, made in compiles.items() for s in made.result().skipped
         )

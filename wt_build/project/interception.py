@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import sysconfig
+import tempfile
 from collections.abc import Mapping
 from importlib.metadata import distribution
 from pathlib import Path
@@ -26,31 +27,33 @@ def scripts_folder() -> Path:
     raise UserError("wt-cc is not installed beside warmtuner. Install the package again with pip.")
 
 
-def _stand_ins(path: str) -> Path:
-    """A folder of links to the shim, one for each compiler on `path`.
-
-    It outlives the build because CMake and configure remember the compiler's full path.
-    """
-    scripts = scripts_folder()
-    names = {
-        name
-        for folder in path.split(":")
-        if os.path.isdir(folder) and os.access(folder, os.R_OK)
-        for name in os.listdir(folder)
-        if is_driver_name(name)
-    }
-    # Builds that find ccache put it first, which would hide the profile from it.
-    names = {name for name in (*names, "ccache") if not name.startswith("wt-") and which(name)}
+def _links(purpose: str, targets: dict[str, Path]) -> Path:
+    """A folder of links. It outlives the build: CMake and configure remember full paths."""
     folder = (
         user_cache_path("warmtuner")
-        / "compilers"
-        / checksum(os.fsencode(f"{scripts}{sorted(names)}"))
+        / purpose
+        / checksum(os.fsencode(repr(sorted(targets.items()))))
     )
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, target in {"wt-shim": "wt-shim", **dict.fromkeys(names, "wt-cc")}.items():
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:  # Package builds often have no home to write to.
+        folder = Path(tempfile.mkdtemp(prefix=f"warmtuner-{purpose}-"))
+    for name, target in targets.items():
         with contextlib.suppress(FileExistsError):
-            (folder / name).symlink_to(scripts / target)
+            (folder / name).symlink_to(target)
     return folder
+
+
+def _stand_ins(path: str) -> Path:
+    """Links to the shim, one for each compiler on `path`."""
+    scripts = scripts_folder()
+    folders = (f for f in path.split(":") if os.path.isdir(f) and os.access(f, os.R_OK))
+    names = {name for folder in folders for name in os.listdir(folder) if is_driver_name(name)}
+    # Builds that find ccache put it first, which would hide the profile from it.
+    names = {name for name in (*names, "ccache") if which(name)}
+    return _links(
+        "compilers", {"wt-shim": scripts / "wt-shim"} | dict.fromkeys(names, scripts / "wt-cc")
+    )
 
 
 def with_scripts(environment: Mapping[str, str]) -> dict[str, str]:
@@ -59,12 +62,8 @@ def with_scripts(environment: Mapping[str, str]) -> dict[str, str]:
     if shutil.which("wt-cc", path=path) == str(scripts / "wt-cc"):
         return {"PATH": path}
     # Only our own commands: the folder may also hold a python or cmake that the build must not get.
-    folder = user_cache_path("warmtuner") / "commands" / checksum(os.fsencode(scripts))
-    folder.mkdir(parents=True, exist_ok=True)
-    for command in (*scripts.glob("wt-*"), scripts / "warmtuner"):
-        with contextlib.suppress(FileExistsError):
-            (folder / command.name).symlink_to(command)
-    return {"PATH": f"{folder}:{path}"}
+    commands = {file.name: file for file in (*scripts.glob("wt-*"), scripts / "warmtuner")}
+    return {"PATH": f"{_links('commands', commands)}:{path}"}
 
 
 def intercepting(environment: Mapping[str, str], root: Path | None) -> dict[str, str]:

@@ -85,6 +85,9 @@ class Workspace:
         self._runners: Runners | None = None
         self._layouts: dict[str, Layout] = {}
         self._commands: list[tuple[float, float]] = []
+        # Set by builds outside the tree, which may still write a map file or the like into it.
+        self.may_hold_strays = False
+        self._today = int(time.time()) // 86400 * 86400
         self._serial = itertools.count()
         # Held by whatever changes the tree itself: a run of the workload, or the real build.
         self.exclusive = threading.RLock()
@@ -158,10 +161,8 @@ class Workspace:
             "CCACHE_DISABLE": "1",
             "WARMTUNER_WRITABLE": "\n".join(map(str, writable)),
         }
-        # __DATE__ and __TIME__ must not make two builds of the same code differ.
-        environment.setdefault(
-            "SOURCE_DATE_EPOCH", str(int(self.root.stat().st_mtime) // 86400 * 86400)
-        )
+        # A program that prints __DATE__ or __TIME__ must print the same in every build.
+        environment.setdefault("SOURCE_DATE_EPOCH", str(self._today))
         if self._relocation:
             environment["WARMTUNER_PREFIX_MAP"] = f"{self.base}/=/"
         return environment

@@ -4,6 +4,12 @@ import os
 
 from wt_build.shim import process
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import NoReturn
+
+_LONGEST_LAUNCHER = 12
 # What each of our names stands for, and the variable that overrides it.
 _OWN_NAMES = {
     "wt-cc": ("gcc", "WARMTUNER_CC"),
@@ -18,11 +24,18 @@ _DRIVERS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "tcc", "c89", "c99")
 def is_driver_name(name: str) -> bool:
     """True for `gcc`, `g++-12` and `aarch64-linux-gnu-gcc`; false for `gcc-ar` and `cc.c`."""
     parts = [part for part in name.split("-") if part.strip("0123456789.")]
-    return bool(parts) and parts[-1] in _DRIVERS
+    return bool(parts) and parts[-1] in _DRIVERS and name not in _OWN_NAMES
 
 
 def _real_name(path: str) -> str:
     return os.path.basename(os.path.realpath(path) if os.path.islink(path) else path)
+
+
+def _on_path(name: str) -> "Iterator[str]":
+    for folder in os.environ.get("PATH", os.defpath).split(":"):
+        path = f"{folder or '.'}/{name}"
+        if os.access(path, os.X_OK) and not os.path.isdir(path):
+            yield path
 
 
 def which(name: str, also_skip: tuple[str, ...] = ()) -> str:
@@ -31,47 +44,70 @@ def which(name: str, also_skip: tuple[str, ...] = ()) -> str:
         if _real_name(name) not in _OWN_NAMES:
             return name
         name = os.path.basename(name)
-    for folder in os.environ.get("PATH", os.defpath).split(":"):
-        path = f"{folder or '.'}/{name}"
-        if os.access(path, os.X_OK) and not os.path.isdir(path):
-            real = _real_name(path)
-            if real not in _OWN_NAMES and real not in also_skip:
-                return path
-    return ""
+    skipped = (*_OWN_NAMES, *also_skip)
+    return next((path for path in _on_path(name) if _real_name(path) not in skipped), "")
 
 
-def _is_command(word: str) -> bool:
-    if not word or word[0] in "-@":
-        return False
-    name = os.path.basename(word)
-    if name in _OWN_NAMES or name in LAUNCHERS or is_driver_name(name):
-        return True
-    # Any other launcher: a program, where an input would have a suffix.
-    return "." not in name and not os.path.isdir(word) and os.access(which(word), os.X_OK)
+def _is_program(word: str) -> bool:
+    return os.access(path := which(word), os.X_OK) and not os.path.isdir(path)
+
+
+def _command_length(args: list[str], is_launcher: bool) -> int:
+    """How many of the first words are the compiler and what runs it, rather than its arguments."""
+    if not args or not args[0] or args[0][0] in "-@":
+        return 0
+    name = os.path.basename(args[0])
+    if is_driver_name(name):
+        return 1
+    known = name in _OWN_NAMES or name in LAUNCHERS
+    if not (known or is_launcher or _is_program(args[0])):
+        return 0
+    # A launcher may have arguments of its own, as in `env CCACHE_DIR=x ccache cc`.
+    for count, word in enumerate(args[1:_LONGEST_LAUNCHER], start=2):
+        if word in ("-c", "-o") or (known and count == 2 and word.startswith("-")):
+            break
+        if "=" not in word and is_driver_name(os.path.basename(word)) and _is_program(word):
+            return count
+    if known:
+        return 1 + _command_length(args[1:], is_launcher)
+    # An unknown compiler, such as mpicc, unless it is an input that happens to be executable.
+    return int(
+        is_launcher or ("." not in name and (args[0][0] == "/" or not os.path.exists(args[0])))
+    )
 
 
 class Compiler:
     """`launchers` (such as ccache) run `driver`; `args` is the rest of the command line."""
 
-    def __init__(self, invoked_as: str, args: list[str], nested: bool) -> None:
-        count = 0
-        while count < len(args) and _is_command(args[count]):
-            count += 1
+    def __init__(self, invoked_as: str, args: list[str], nested: bool, is_launcher: bool) -> None:
+        count = _command_length(args, is_launcher)
         self.args = args[count:]
         words = [invoked_as, *args[:count]]
+        ours = [name for name in map(os.path.basename, words) if name in _OWN_NAMES]
         commands = [word for word in words if os.path.basename(word) not in _OWN_NAMES]
-        if not commands or os.path.basename(words[-1]) in (*_OWN_NAMES, *LAUNCHERS):
-            ours = [name for name in map(os.path.basename, words) if name in _OWN_NAMES]
-            if ours and not any(is_driver_name(os.path.basename(word)) for word in commands):
-                default, variable = _OWN_NAMES[ours[-1]]
-                commands.append(os.environ.get(variable) or default)
-        # A compiler behind ccache must not lead back to ccache, or to us through it.
-        paths = [which(word, LAUNCHERS if nested else ()) for word in commands]
-        if "" in paths:
-            missing = commands[paths.index("")]
-            process.fail(f"cannot find {missing} on PATH, other than WarmTuner's own shim", 127)
-        *self.launchers, self.driver = paths
+        if ours and (not commands or os.path.basename(commands[-1]) in LAUNCHERS):
+            default, variable = _OWN_NAMES[ours[-1]]
+            commands.append(os.environ.get(variable) or default)
+        self._spelled = commands[0]
+        for end in (0, -1):
+            # A compiler behind ccache must not lead back to ccache, or to us through it.
+            if not (path := which(commands[end], LAUNCHERS if nested else ())):
+                missing = f"cannot find {commands[end]} on PATH, other than WarmTuner's own shim"
+                process.fail(missing, 127)
+            commands[end] = path
+        *self.launchers, self.driver = commands
         self._identity = ""
+
+    def pass_on(self) -> "NoReturn":
+        """GCC prints its own name and finds its files by it, so it keeps it where that is safe."""
+        program, *rest = self.argv
+        leads_there = "/" not in self._spelled and next(_on_path(self._spelled), "") == program
+        process.become(program, [self._spelled if leads_there else program, *rest, *self.args])
+
+    @property
+    def uncached_argv(self) -> list[str]:
+        cached = any(os.path.basename(word) in LAUNCHERS for word in self.launchers)
+        return [*([] if cached else self.launchers), self.uncached_driver]
 
     def chain(self, launcher: str) -> None:
         """Put `launcher` in front of the driver, where it is installed."""

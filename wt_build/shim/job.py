@@ -76,7 +76,7 @@ class Job:
         if len(call.sources) == (call.kind == "compile"):
             (plan,) = self._plans([call])
             if not (plan or self.recorder or (call.sources and call.depfile)):
-                process.become([*self.compiler.argv, *call.args])
+                self.compiler.pass_on()
             return self._step(call, plan)
         return self._run_split()
 
@@ -92,8 +92,10 @@ class Job:
         steps = [call.compile_alone(*pair) for pair in zip(call.sources, objects, strict=True)]
         steps += [call.link_alone(objects)] if links else []
         plans = self._plans(steps)
-        if not (any(plans) or self.recorder):
-            process.become([*self.compiler.argv, *call.args])
+        if not (any(plans) or self.recorder or (call.depfile and not links)):
+            if call.depfile:
+                return self._step(call, None)
+            self.compiler.pass_on()
         os.mkdir(scratch, 0o700)
         status = 0
         try:
@@ -130,7 +132,7 @@ class Job:
         else:
             return attempts
         # ccache cannot see PGO data under these names, and distcc does not send it.
-        return [([self.compiler.uncached_driver, *args], [*plan.flags, added]), *attempts]
+        return [([*self.compiler.uncached_argv, *args], [*plan.flags, added]), *attempts]
 
     def _step(self, call: Call, plan: "Plan | None", record_as: str = "") -> int:
         output = call.path(call.output) if self.trial_records else ""

@@ -34,10 +34,10 @@ def main(invoked_as: str, original_ctype: str, args: list[str]) -> None:
         )
     os.environ["WARMTUNER_DEPTH"] = "+" * (depth + 1)
     args = [arg for arg in args if not arg.startswith(PROFILE_STAMP)]
-    compiler = Compiler(invoked_as, args, nested=depth > 0)
+    compiler = Compiler(invoked_as, args, depth > 0, is_launcher=through == "launcher")
     if not (depth or os.environ.get("WARMTUNER") == "off" or invoked_as.startswith("wt-gcc-")):
         _run_in_project(compiler, through, project)
-    process.become([*compiler.argv, *compiler.args])
+    compiler.pass_on()
 
 
 def _run_in_project(compiler: Compiler, invoked_as: str, project: str) -> None:

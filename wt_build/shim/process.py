@@ -33,11 +33,11 @@ def fail(message: str, status: int = 1) -> "NoReturn":
     os._exit(status)
 
 
-def become(argv: list[str]) -> "NoReturn":
+def become(program: str, argv: list[str]) -> "NoReturn":
     try:
-        os.execv(argv[0], argv)
+        os.execv(program, argv)
     except OSError as error:
-        fail(f"cannot run {argv[0]}: {error.strerror}", 127)
+        fail(f"cannot run {program}: {error.strerror}", 127)
 
 
 def run(argv: list[str], stderr: int = 2) -> int:

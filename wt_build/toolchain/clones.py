@@ -1,12 +1,12 @@
 """Checks on code for other x86 CPUs: running every clone, and finding fused arithmetic."""
 
-import re
 import shutil
 import struct
-import subprocess
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
+
+from wt_build.toolchain.symbols import binutils
 
 # Bits of libgcc's __cpu_model, whose layout is fixed by the programs that already read it.
 _X86_64 = 0b11011
@@ -39,5 +39,5 @@ def pretend_cpu(binary: Path, copy: Path, cpu: str) -> bool:
 
 def fuses_complex_arithmetic(binary: Path) -> bool:
     """GCC 11 and 12.2 vectorise complex products with FMA even under -ffp-contract=off."""
-    code = subprocess.run(["objdump", "-d", "--no-show-raw-insn", binary], capture_output=True)
-    return bool(re.search(rb"\tvfm(addsub|subadd)", code.stdout))
+    code = binutils("objdump", "-d", "--no-show-raw-insn", binary)
+    return any("\tvfmaddsub" in line or "\tvfmsubadd" in line for line in code)

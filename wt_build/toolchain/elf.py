@@ -1,6 +1,7 @@
 """The code and data that a linked file loads."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from elftools.elf.elffile import ELFFile
 
 # The rest is the loader's bookkeeping (build id, RPATH), which varies with the build directory.
 _CODE_AND_DATA = ("SHT_PROGBITS", "SHT_INIT_ARRAY", "SHT_FINI_ARRAY", "SHT_RELA", "SHT_REL")
+# What __DATE__ and __TIME__ expand to.
+_BUILD_TIME = re.compile(rb"[A-Z][a-z]{2} [ \d]\d \d{4}|\d\d:\d\d:\d\d")
 
 
 def is_elf(path: Path) -> bool:
@@ -32,7 +35,8 @@ def code_hash(path: Path) -> str:
         for section in _loaded_sections(path):
             digest.update(section.name.encode() if section["sh_type"] in _CODE_AND_DATA else b"")
             if section["sh_type"] in _CODE_AND_DATA:
-                digest.update(section.data())
+                is_text = section.name.startswith(".rodata")
+                digest.update(_BUILD_TIME.sub(b"", section.data()) if is_text else section.data())
             elif section["sh_type"] == "SHT_NOBITS":
                 digest.update(b"%d" % section["sh_size"])
     except ELFError:

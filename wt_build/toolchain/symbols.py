@@ -5,16 +5,18 @@ import subprocess
 from pathlib import Path
 
 
-def _binutils(*argv: str | Path) -> list[str]:
-    printed = subprocess.run(argv, capture_output=True, env={**os.environ, "LC_ALL": "C"}).stdout
-    return os.fsdecode(printed).splitlines()
+def binutils(*argv: str | Path) -> list[str]:
+    # In a session of its own, so that Ctrl-C cannot cut its answer short.
+    english = {**os.environ, "LC_ALL": "C"}
+    done = subprocess.run(argv, capture_output=True, env=english, start_new_session=True)
+    return os.fsdecode(done.stdout).splitlines()
 
 
 def exported_symbols(path: Path, is_library: bool) -> frozenset[str]:
     """What other code can rely on. Weak symbols, such as inline functions, come and go, and so do
     a program's copies of its libraries' data, such as stdout.
     """
-    rows = (line.split() for line in _binutils("nm", "-DP", "--defined-only", path))
+    rows = (line.split() for line in binutils("nm", "-DP", "--defined-only", path))
     kinds = "TiDBR" if is_library else "Ti"
     return frozenset(row[0] for row in rows if len(row) > 1 and row[1] in kinds)
 
@@ -22,7 +24,7 @@ def exported_symbols(path: Path, is_library: bool) -> frozenset[str]:
 def defined_functions(objects: list[Path]) -> dict[Path, set[str]]:
     functions: dict[Path, set[str]] = {path: set() for path in objects}
     for start in range(0, len(objects), 1000):
-        for line in _binutils("nm", "-AP", "--defined-only", *objects[start : start + 1000]):
+        for line in binutils("nm", "-AP", "--defined-only", *objects[start : start + 1000]):
             path, _, row = line.rpartition(": ")
             name, kind, *_ = row.split()
             if kind in "TtWwi":
@@ -31,15 +33,15 @@ def defined_functions(objects: list[Path]) -> dict[Path, set[str]]:
 
 
 def demangled(names: list[str]) -> list[str]:
-    return _binutils("c++filt", "-p", *names) if names else []
+    return binutils("c++filt", "-p", *names) if names else []
 
 
 def archive_members(archive: Path) -> list[bytes | str]:
     """Each member's contents or, for a thin archive, its path from the archive's folder."""
     data = archive.read_bytes()
     if data.startswith(b"!<thin>"):
-        names = _binutils("ar", "t", archive)
+        names = binutils("ar", "t", archive)
         return [name.removeprefix(f"{archive.parent}/") for name in names]
-    rows = (line.split() for line in _binutils("ar", "tvO", archive))
+    rows = (line.split() for line in binutils("ar", "tvO", archive))
     spans = ((int(row[-1], 16), int(row[2])) for row in rows)
     return [data[offset : offset + size] for offset, size in spans]

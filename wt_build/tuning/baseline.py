@@ -1,5 +1,6 @@
 """The project's own build: recorded, run and found fit for tuning."""
 
+import contextlib
 import os
 import shlex
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from wt_build.errors import UserError
 from wt_build.measure.workload import Workload, WorkloadTimeoutError
 from wt_build.project import recording
+from wt_build.project.exports import Exports
 from wt_build.project.graph import find_products
 from wt_build.project.libtool import bypass_wrappers
 from wt_build.project.records import Record
@@ -38,6 +40,7 @@ class Baseline:
     records: list[Record]
     products: dict[Path, Record]
     variant: Variant
+    exports: Exports
     snapshot: Snapshot
     workload: Workload
     holdout: Workload | None
@@ -102,6 +105,23 @@ def _learn(workload: Workload, budget: Budget, runs: int) -> None:
         raise budget.too_small(cause, 2 * (budget.spent + workload.usual_seconds * runs))
 
 
+def _learn_holdout(
+    workspace: Workspace, snapshot: Snapshot, settings: Settings, linked: list[Path], budget: Budget
+) -> Workload:
+    """--check and --output were written for the workload, and serve here only if they fit."""
+    ways = [(settings.output, settings.check), (settings.output, ""), ([], "")]
+    *preferred, plain = (
+        Workload(workspace, snapshot, [settings.holdout], linked, *way) for way in ways
+    )
+    for holdout, fits in zip(preferred, (settings.check, settings.output), strict=True):
+        if fits:
+            with contextlib.suppress(UserError):
+                _learn(holdout, budget, _FEWEST_RUNS // 2)
+                return holdout
+    _learn(plain, budget, _FEWEST_RUNS // 2)
+    return plain
+
+
 def _used_products(products: dict[Path, Record]) -> dict[Path, Record]:
     """Those read since `_forget_access`."""
     return {path: link for path, link in products.items() if path.stat().st_atime_ns}
@@ -150,8 +170,10 @@ def establish(
         )
     bypass_wrappers(workspace, list(linked))
     snapshot = Snapshot(workspace.trees, workspace.new_folder())
-    check = settings.check
-    workload = Workload(workspace, snapshot, settings.run, list(linked), settings.output, check)
+    workload = Workload(
+        workspace, snapshot, settings.run, list(linked), settings.output, settings.check
+    )
+    exports = Exports(linked)
     _forget_access(list(linked))
     before_timing()
     _learn(workload, budget, _FEWEST_RUNS)
@@ -170,11 +192,19 @@ def establish(
         )
     holdout = None
     if settings.holdout:
-        holdout = Workload(workspace, snapshot, [settings.holdout], list(linked), (), check)
-        _learn(holdout, budget, _FEWEST_RUNS // 2)
+        holdout = _learn_holdout(workspace, snapshot, settings, list(linked), budget)
         products = products | _used_products(linked)
     variant = Variant.collect(list(products), workspace.new_folder())
     test_seconds = _time_tests(workspace, snapshot, settings.test, budget) if settings.test else 0
     return Baseline(
-        build, build_seconds, records, products, variant, snapshot, workload, holdout, test_seconds
+        build,
+        build_seconds,
+        records,
+        products,
+        variant,
+        exports,
+        snapshot,
+        workload,
+        holdout,
+        test_seconds,
     )

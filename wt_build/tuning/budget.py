@@ -40,7 +40,9 @@ class Budget:
             self.interrupted = True
             stop()
 
-        previous = signal.signal(signal.SIGINT, first)
+        previous = signal.getsignal(signal.SIGINT)
+        if not self.interrupted:
+            signal.signal(signal.SIGINT, first)
         try:
             yield
         finally:

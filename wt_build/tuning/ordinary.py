@@ -14,6 +14,7 @@ from wt_build.project.workspace import Workspace
 from wt_build.shim.units import SETTINGS_FILE, source_of
 from wt_build.tuning.baseline import Baseline
 
+_NOT_TUNED = "the ordinary build is not tuned"
 _SHELL_SYNTAX = frozenset(";&|<>()`\n")
 _MAKE_OPTIONS_WITH_VALUE = ("-C", "-f", "-I")
 
@@ -102,11 +103,12 @@ class Rebuilder:
         environment = self._environment | {"WARMTUNER": "strict"}
         result, records = recording.run_recorded(workspace, command, environment, self._patience)
         if not result.ok:
-            raise TrialError("the ordinary build failed", result.tail)
+            raise TrialError("the ordinary build failed" if records else _NOT_TUNED, result.tail)
         missed = profile.tuned_units.keys() - {record.unit for record in records}
         if missed or not all(path.exists() for path in self._baseline.products):
             names = ", ".join(sorted(map(source_of, missed))[:5]) or "the program"
-            raise TrialError("the ordinary build is not tuned", f": it did not rebuild {names}")
+            raise TrialError(_NOT_TUNED, f": it did not rebuild {names}")
+        self._baseline.exports.require_same()  # The workload may not use them all.
         return Variant.collect(list(self._baseline.products), workspace.new_folder())
 
     def build(self, profile: Profile, settings: bytes) -> OrdinaryBuild:
@@ -122,8 +124,8 @@ class Rebuilder:
                 try:
                     built = OrdinaryBuild(command, self._try(command, profile, settings))
                     break
-                except TrialError:
-                    if command == commands[-1]:
+                except TrialError as error:
+                    if command == commands[-1] or error.reason != _NOT_TUNED:
                         raise
             if self._settings.test:
                 environment = recording.shim_environment(workspace)

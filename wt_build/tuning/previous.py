@@ -3,8 +3,9 @@
 import shutil
 from pathlib import Path
 
-from wt_build.decisions import PROGRAM, Candidate, made_at, unit_of
-from wt_build.project.profile import DamagedLockError, Profile, read_profiles
+from wt_build.decisions import PROGRAM, Candidate, made_at, needing_plugin, unit_of
+from wt_build.project.profile import DamagedLockError, Profile, read_profiles, write_profiles
+from wt_build.project.settings import Settings
 from wt_build.search.space import Space
 from wt_build.shim import state
 from wt_build.shim.units import LOCK_FILE
@@ -49,6 +50,25 @@ class StoredProfiles:
             for p in self.rivals
         )
         return [decisions | space.recipe({}) for decisions in usable]
+
+    @property
+    def needs_plugin(self) -> bool:
+        return any(needing_plugin(profile.decisions) for profile in self.rivals)
+
+    def breaks(self, settings: Settings, space: Space) -> bool:
+        """Whether a rival holds what the user has since ruled out, such as a newer CPU."""
+        return any(
+            decision.option in settings.deny
+            or (decision.option == "fast-math" and not settings.fast_math)
+            or (decision.option == "arch" and not space.allows(decision))
+            for profile in self.rivals
+            for decision in profile.decisions
+        )
+
+    def remove_rivals(self, reason: str) -> str:
+        self.rivals = []
+        write_profiles(self._root, self.others)
+        return f"The earlier profile is removed: {reason}."
 
     def set_damaged_aside(self) -> str:
         kept = Path(state.folder(str(self._root))) / f"damaged-{LOCK_FILE}"

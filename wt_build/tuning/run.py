@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from wt_build.decisions import unit_of
-from wt_build.project.profile import Profile, write_profiles
+from wt_build.measure.workload import WRONG_OUTPUT
+from wt_build.project.profile import Profile
 from wt_build.project.runners import Cancelled
 from wt_build.project.settings import Settings, save_settings
 from wt_build.project.training import NO_DATA
@@ -64,11 +65,12 @@ class Tuning:
         result = self._result
         with self._stage("finding the hot code"):
             subject = Subject(self._workspace, self._settings, self._baseline)
+            stored = StoredProfiles(self._root, subject)
             busy = subject.spots.own_share >= _LEAST_OWN_SHARE or self._settings.hot
             space = None
             if subject.hot and busy:
-                space = probe_space(subject, self._settings, subject.plugin_targets())
-        stored = StoredProfiles(self._root, subject)
+                targets = subject.plugin_targets(stored.needs_plugin)
+                space = probe_space(subject, self._settings, targets)
         save_settings(self._root, overrides)
         result.notes, result.profiler = subject.notes, subject.spots.method
         result.hot = {source_of(unit): share for unit, share in subject.hot.items()}
@@ -81,23 +83,43 @@ class Tuning:
             )
             return result
         previous = stored.valid(space)
-        winner = self._search(subject, space, stored, previous)
-        if winner.profile:
-            shipping = Shipping(self._workspace, self._settings, self._baseline, subject, result)
-            try:
-                with self._stage("checking the ordinary build"):
-                    shipping.rebuild(winner.profile, winner.variant, winner.profile is previous)
-                with self._stage("confirming"):
-                    shipping.confirm(self._schedule, stored)
-            except TrialError as error:
-                result.reason = f"the best candidate was rejected: {error}"
-        else:
-            result.reason = "no candidate was faster than the project's own flags"
+        if stored.breaks(self._settings, space):
+            result.notes.append(stored.remove_rivals("the settings no longer allow its flags"))
+        finalists = self._search(subject, space, stored, previous)
+        result.reason = "no candidate was faster than the project's own flags"
+        with self._schedule.budget.interruptible(lambda: None):
+            self._ship(subject, finalists, stored, previous)
         if result.outcome == "no-gain" and stored.rivals:
             result.notes.append(
                 "The earlier profile is still in place. Delete warmtuner.lock to build without it."
             )
         return result
+
+    def _ship(
+        self,
+        subject: Subject,
+        finalists: list[Entrant],
+        stored: StoredProfiles,
+        previous: Profile | None,
+    ) -> None:
+        """The first that the ordinary build and --test accept goes on to be confirmed."""
+        result = self._result
+        for number, finalist in enumerate(finalists):
+            if not finalist.profile or (number and not self._schedule.can_ship(finalist.variant)):
+                return
+            shipping = Shipping(self._workspace, self._settings, self._baseline, subject, result)
+            try:
+                with self._stage("checking the ordinary build"):
+                    shipping.rebuild(
+                        finalist.profile, finalist.variant, finalist.profile is previous
+                    )
+                with self._stage("confirming"):
+                    shipping.confirm(self._schedule, stored)
+                return
+            except TrialError as error:
+                result.reason = f"the best candidate was rejected: {error}"
+                if finalist is not finalists[-1]:
+                    result.notes.append(f"A faster candidate was rejected: {error}")
 
     def _journal(self, subject: Subject) -> Journal:
         settings = self._settings
@@ -120,7 +142,8 @@ class Tuning:
 
     def _search(
         self, subject: Subject, space: Space, stored: StoredProfiles, previous: Profile | None
-    ) -> Entrant:
+    ) -> list[Entrant]:
+        """The winner, and a plainer leader to turn to if it cannot ship."""
         result, schedule, runners = self._result, self._schedule, self._workspace.runners
         journal = self._journal(subject)
         resumed = result.resumed_trials = len(journal.earlier)
@@ -151,20 +174,19 @@ class Tuning:
                 with self._stage("shrinking the winner"):
                     shrink(space, trials)
         runners.resume()
-        with (
-            self._stage("comparing with the earlier profile")
-            if previous
-            else contextlib.nullcontext()
-        ):
-            winner = trials.champion()
+        winner = trials.champion()
         result.interrupted = schedule.budget.interrupted
         result.trials = resumed + len(trials.finished)
         result.rejected = dict(Counter(t.rejected for t in trials.finished if t.rejected))
         result.seconds |= trials.seconds
         if no_data := trials.failures.get(NO_DATA):
             result.notes.append(f"PGO was left out: {no_data}.")
+        if 2 * result.rejected.get(WRONG_OUTPUT, 0) > len(trials.finished):
+            result.notes.append(
+                f"Most candidates gave {trials.failures[WRONG_OUTPUT]}. If it shows timings or "
+                "compiler flags, judge it with --check. If not, the program may have undefined "
+                "behaviour."
+            )
         if trials.defender_failure:
-            stored.rivals.clear()
-            write_profiles(self._root, stored.others)
-            result.notes.append(f"The earlier profile is removed: {trials.defender_failure}.")
-        return winner
+            result.notes.append(stored.remove_rivals(f"it gives {trials.defender_failure}"))
+        return [winner, *trials.runner_up(winner)]

@@ -45,7 +45,6 @@ class Subject:
         self._compiles = [record for record in baseline.records if record.kind == "compile"]
         reader = LinkReader(workspace, baseline.records)
         self._links = {place: reader.read(link) for place, link in baseline.products.items()}
-        self._exports = self._exports_of(baseline.variant)
         if unseen := sorted({name for link in self._links.values() for name in link.unseen}):
             self.notes.append(f"Linked, but never seen being compiled: {', '.join(unseen[:8])}.")
         self.links = list(baseline.products.values())
@@ -59,7 +58,10 @@ class Subject:
         samples = hotspots.sample(self._workspace, baseline.workload, relinked or baseline.variant)
         linked = {place: link.compiles for place, link in self._links.items()}
         seconds = baseline.workload.usual_seconds
-        sampled = samples and hotspots.attribute(samples, linked, self._compiles, seconds)
+        # Where the project uses LTO itself, its objects do not say which functions they hold.
+        own_lto = any(name.startswith("-flto") for r in replay.compiles for name in r.call.names)
+        attributable = None if own_lto else samples
+        sampled = attributable and hotspots.attribute(attributable, linked, self._compiles, seconds)
         unseen = any(link.unseen for link in self._links.values())
         if relinked and (sampled or not unseen):
             self._adopt(replay, replay.compiles, sampled or None)
@@ -110,7 +112,7 @@ class Subject:
             builder,
             self.units,
             self.describe,
-            lambda variant: self._baseline.workload.time(variant, patience=60, grace=5),
+            self._baseline.workload.run_slowly,
             self.compiler,
             self._counters,
         )
@@ -158,13 +160,18 @@ class Subject:
             chosen += matching
         return dict.fromkeys(chosen, 1 / len(set(chosen)))
 
-    def plugin_targets(self) -> Targets | None:
+    def plugin_targets(self, stored_needs_it: bool) -> Targets | None:
         hot = {unit: self.units[unit] for unit in self.hot}
         if not self._settings.plugin:
             return None
         try:
             library = gcc.plugin_for(next(iter(hot.values())).compiler)
         except UnavailableError as error:
+            if stored_needs_it:
+                raise UserError(
+                    f"the stored profile needs the GCC plugin, and a retune without it could only "
+                    f"lose by that: {error}. Or set plugin = false."
+                ) from error
             self.notes.append(f"Tuned without the GCC plugin, and so without CPU clones: {error}.")
             return None
         return find_targets(self._workspace, hot, self.spots, library)
@@ -223,18 +230,9 @@ class Subject:
     def build_profile(self, profile: Profile) -> Variant:
         variant = self.builder.build(profile)
         uses_lto = "lto" in made_at(profile.decisions, PROGRAM)
-        if uses_lto and self._exports_of(variant) != self._exports:
-            raise TrialError("exported symbols differ")
+        if uses_lto:
+            self._baseline.exports.require_same(variant.files)
         return variant
-
-    def _exports_of(self, variant: Variant) -> dict[Path, frozenset[str]]:
-        """Other programs export only what their libraries happen to use."""
-        links = {place: link.call.names for place, link in self._baseline.products.items()}
-        return {
-            place: symbols.exported_symbols(variant.files[place], "-shared" in names)
-            for place, names in links.items()
-            if any(n in ("-shared", "-rdynamic", "-Wl,-E") or "export-dynamic" in n for n in names)
-        }
 
     def _names_any_source(self, patterns: list[str], record: Record) -> bool:
         sources = (

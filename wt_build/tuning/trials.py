@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
-from wt_build.decisions import BASELINE, Candidate
+from wt_build.decisions import BASELINE, PROGRAM, Candidate, made_at
 from wt_build.measure.racing import Race, Racer
 from wt_build.measure.statistics import centre, log_ratios
 from wt_build.measure.workload import WRONG_OUTPUT
@@ -56,6 +56,7 @@ class Trials:
         self._built: dict[Candidate, tuple[Profile, Variant]] = {}
         self._defender: Entrant | None = None
         self.defender_failure: TrialError | None = None
+        self.past_leaders: list[Entrant] = []
         self.finished: list[Trial] = []
         self.failures: dict[str, TrialError] = {}
         self.seconds = {"building": 0.0, "timing": 0.0}
@@ -170,6 +171,7 @@ class Trials:
     def _promote(self, entrant: Entrant, edge: float) -> None:
         entrant.trial.speedup = self.leader.speedup * math.exp(edge)
         self.best, self._best_ratios = entrant, [math.log(entrant.trial.speedup)] * 3
+        self.past_leaders.append(entrant)
         self._journal.add(leader=entrant.trial.candidate)
         self._on_change(len(self.finished), self.leader.speedup)
 
@@ -200,6 +202,15 @@ class Trials:
         wins = leader.profile and self._racer.is_win(race, defender.variant, leader.variant)
         return leader if wins else defender
 
+    def runner_up(self, winner: Entrant) -> list[Entrant]:
+        """The stored profile, or else the last leader with other program-wide choices."""
+        if self._defender:
+            return [self._defender] * (winner is not self._defender)
+        program = made_at(winner.trial.candidate, PROGRAM)
+        others = [e for e in self.past_leaders if made_at(e.trial.candidate, PROGRAM) != program]
+        plain = [e for e in others if "lto" not in made_at(e.trial.candidate, PROGRAM)]
+        return [entrant for entrant in plain or others if not entrant.trial.rejected][-1:]
+
     def evaluate(self, trials: list[Trial]) -> list[Trial]:
         started = time.monotonic()
         entrants = self._build(trials)
@@ -216,8 +227,20 @@ class Trials:
             if promising and can_ship:
                 race = self._duel(entrant)
                 if self._racer.is_win(race, leader, entrant.variant) and self._passes(entrant):
-                    self._promote(entrant, race.edge(leader, entrant.variant))
+                    self._promote(
+                        entrant, 0 if race.failures else race.edge(leader, entrant.variant)
+                    )
+        self._discard(entrants)
         return finished
+
+    def _discard(self, entrants: list[Entrant]) -> None:
+        """Hundreds of builds of a large program would fill the disk."""
+        kept = {file for leader in self.past_leaders for file in leader.variant.files.values()}
+        for entrant in entrants:
+            if lost := set(entrant.variant.files.values()) - kept:
+                self._built.pop(entrant.trial.candidate, None)
+                for file in lost:
+                    file.unlink(missing_ok=True)
 
     def simplify(self, candidates: list[Candidate]) -> list[Candidate]:
         started = time.monotonic()
@@ -226,7 +249,8 @@ class Trials:
         ):  # For building and timing what is left.
             entrants = self._build([Trial(candidate) for candidate in candidates if candidate])
             self._time(entrants, time.monotonic() - started)
-        floor = self.leader.speedup * math.exp(_TOLERATED_LOSS)
+        # A flag gets no benefit of the doubt here: `settle_for` has the last word.
+        floor = self.leader.speedup * math.exp(_TOLERATED_LOSS - self._racer.noise / 2)
         kept = [e.trial for e in entrants if not e.trial.rejected and e.trial.speedup >= floor]
         kept.sort(key=lambda trial: (trial.code != self.leader.code, -trial.speedup))
         return [trial.candidate for trial in kept]
