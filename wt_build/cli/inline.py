@@ -67,7 +67,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     predict = step("predict", _predict, "print each call in a C file with its probability")
     predict.add_argument("file", type=Path, metavar="FILE.c")
-    predict.add_argument("options", nargs="*", metavar="-- OPTION", help="for the compiler: -I, -D")
+    for option, value in (("-I", "DIR"), ("-D", "NAME[=VALUE]")):
+        predict.add_argument(option, action="append", default=[], metavar=value, help="as for cc")
     _add_model_choice(predict, "all")
 
     export = step("export", _export, "write a model as inline_predict.c and inline_predict.h")
@@ -223,8 +224,12 @@ def _evaluate(args: argparse.Namespace) -> None:
 def _predict(args: argparse.Namespace) -> None:
     from wt_build.inline.predict import predict_file
 
-    compiler = shlex.split(os.environ.get("CC") or "cc")
-    predictions = predict_file(args.file, _chosen_model(args), compiler, args.options)
+    try:
+        compiler, options = (shlex.split(os.environ.get(name, "")) for name in ("CC", "CFLAGS"))
+    except ValueError as error:
+        raise UserError(f"cannot read CC or CFLAGS: {error}.") from error
+    options += [f"-I{folder}" for folder in args.I] + [f"-D{macro}" for macro in args.D]
+    predictions = predict_file(args.file, _chosen_model(args), compiler or ["cc"], options)
     if args.json:
         print(json.dumps([prediction._asdict() for prediction in predictions]))
     elif predictions:

@@ -59,14 +59,24 @@ class Compilation:
             raise Skipped("no remarks from the compiler")
         if self.call.sources[0].language == "cpp-output":
             return self.run(["cat", source], self.call.cwd, {}).stdout, remarks
-        return self.rerun("-E"), remarks
+        # Tracking macros serves only diagnostics, and takes up to half the time.
+        quicker = ["-ftrack-macro-expansion=0"] if self.family == "gcc " else []
+        return self.rerun("-E", *quicker), remarks
+
+    @property
+    def family(self) -> str:
+        return _family(
+            os.path.join(self.call.cwd, self.compiler) if "/" in self.compiler else self.compiler
+        )
 
     def rerun(self, *options: str) -> bytes:
         """Run the compile with other outputs, and return what it prints."""
         kept = [
             word
             for word in self.call.without_outputs()
-            if not is_own_remark_option(word) and word not in _NO_LINE_MARKERS
+            if not (
+                is_own_remark_option(word) or word in _NO_LINE_MARKERS or word.startswith("-Wp,-M")
+            )
         ]
         result = self.run([self.compiler, *kept, "-w", *options], self.call.cwd, self.environment)
         if not result.ok:
@@ -78,14 +88,15 @@ class Compilation:
     def _compile_for_remarks(self) -> str:
         with tempfile.TemporaryDirectory() as folder:
             saved = Path(folder, "remarks")
-            flags = remark_flags(_family(self.compiler, self.call.cwd), str(saved))
+            flags = remark_flags(self.family, str(saved))
             self.rerun(*flags, "-S", "-o", f"{folder}/unit.s")
             return saved.read_text(errors="replace") if saved.exists() else ""
 
 
 @functools.cache
-def _family(compiler: str, cwd: str) -> str:
-    macros = run_in_place([compiler, "-dM", "-E", "-x", "c", os.devnull], cwd, {}).stdout
+def _family(compiler: str) -> str:
+    """As `remark_flags` expects it."""
+    macros = run_in_place([compiler, "-dM", "-E", "-x", "c", os.devnull], "/", {}).stdout
     return "clang " if b"__clang__" in macros else "gcc " if b"__GNUC__" in macros else ""
 
 
@@ -105,7 +116,7 @@ def _unsuitable(call: Call) -> str:
     if not enabled("inline"):
         return "built with -fno-inline"
     if enabled("lto"):
-        return "built with -flto, which leaves inlining to the link"
+        return "built with -flto, which leaves inlining to the link; add -fno-lto"
     return ""
 
 

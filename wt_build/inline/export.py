@@ -4,7 +4,7 @@ import json
 import math
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 
@@ -16,33 +16,27 @@ FILES = ("inline_predict.c", "inline_predict.h")
 
 
 class Split(NamedTuple):
-    """True where the feature is greater than the border."""
+    """Sets `bit` in the tree's leaf index where the feature is greater than the border."""
 
     feature: int
     border: int
+    tree: int
+    bit: int
 
 
-class Tree(NamedTuple):
-    splits: list[Split]
-    leaves: list[int]
-
-
-def integer_trees(model: Model) -> list[Tree]:
-    """Bit n of a leaf's index is the outcome of split n. All trees are padded to one depth."""
+def _integer_trees(model: Model) -> tuple[list[Split], list[list[int]]]:
+    """The splits of all trees, sorted, and each tree's leaves."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
         model.trees.save_model(str(path), format="json")
-        described = json.loads(path.read_text())["oblivious_trees"]
-    return [_padded(tree) for tree in described]
-
-
-def _padded(tree: dict[str, Any]) -> Tree:
+        trees = json.loads(path.read_text())["oblivious_trees"]
     splits = [
-        Split(s["float_feature_index"], math.floor(s["border"])) for s in tree["splits"] or ()
+        Split(split["float_feature_index"], math.floor(split["border"]), number, 1 << level)
+        for number, tree in enumerate(trees)
+        for level, split in enumerate(tree["splits"] or ())
     ]
-    leaves = [round(value * SCALE) for value in tree["leaf_values"]]
-    spare = DEPTH - len(splits)
-    return Tree(splits + [Split(0, 0)] * spare, leaves * 2**spare)
+    leaves = [[round(value * SCALE) for value in tree["leaf_values"]] for tree in trees]
+    return sorted(splits), leaves
 
 
 def _fill(template: str, **values: object) -> str:
@@ -57,10 +51,14 @@ def _fill(template: str, **values: object) -> str:
 
 def render(model: Model) -> dict[str, str]:
     """Each file's name and text."""
+    splits, leaves = _integer_trees(model)
+    features = CONTRACTS[model.contract]
     values = {
         "contract": model.contract,
-        "features": CONTRACTS[model.contract],
-        "trees": integer_trees(model),
+        "features": features,
+        "splits": splits,
+        "first_splits": [sum(s.feature < at for s in splits) for at in range(len(features) + 1)],
+        "leaves": leaves,
         "depth": DEPTH,
         "scale": SCALE,
         "threshold": model.threshold,

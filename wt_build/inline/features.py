@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from wt_build.errors import UserError
 
 Layer = Literal["ast", "ir", "tokens"]
-# Larger values are clipped, which no model notices: its borders are far below.
+# Values are clipped to this, so that a model's borders fit in a C short.
 LARGEST_VALUE = 32_767
 
 

@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 
 from wt_build.errors import UserError
 from wt_build.inline.dataset import LABEL, PROJECT
-from wt_build.inline.features import CONTRACTS, columns
+from wt_build.inline.features import CONTRACTS, LARGEST_VALUE, columns
 
 SHIPPED = Path(__file__).with_name("models")
 # Leaves are whole multiples of 1/SCALE, so integer code adds them up exactly as CatBoost does.
@@ -21,7 +21,8 @@ SCALE = 1024
 DEPTH = 6
 _LARGEST_LEAF = 32_767
 MAX_MODEL_BYTES = 64 << 20
-_SETTINGS = {"iterations": 200, "depth": DEPTH, "learning_rate": 0.2, "l2_leaf_reg": 3.0}
+# As many trees as keep the exported object code within 32 KB.
+_SETTINGS = {"iterations": 180, "depth": DEPTH, "learning_rate": 0.2, "l2_leaf_reg": 3.0}
 
 Floats = NDArray[np.float64]
 
@@ -83,13 +84,14 @@ def score_of(chance: float) -> int:
 
 
 def matrix(table: pl.DataFrame, contract: str) -> NDArray[np.float32]:
-    return table.select(pl.col(columns(contract)).cast(pl.Float32)).to_numpy()
+    clipped = pl.col(columns(contract)).clip(-LARGEST_VALUE, LARGEST_VALUE)
+    return table.select(clipped.cast(pl.Float32)).to_numpy()
 
 
 def source_class_weights(table: pl.DataFrame) -> Floats:
     """Each class of each project weighs the square root of its size.
 
-    Equal weights, as in the paper, let a few hundred calls of a small project outvote Linux.
+    With equal weights, a hundred calls of a small project would count as much as all of Linux's.
     """
     weights = table.select(pl.len().over(PROJECT, LABEL) ** -0.5).to_series().to_numpy()
     return np.asarray(weights / weights.mean())

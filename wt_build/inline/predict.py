@@ -47,7 +47,7 @@ def predict_file(
         result = run_in_place([*command, mode], ".", {})
         if not result.ok:
             first = "".join(f"\n  | {line[:300]}" for line in result.stderr.splitlines()[:6])
-            raise UserError(f"cannot parse {path} as C. Give any -I and -D after `--`.{first}")
+            raise UserError(f"cannot parse {path} as C. Does it need -I, -D or CFLAGS?{first}")
     try:
         unit = skim(result.stdout.decode(errors="replace"))
     except UnreadableCode as error:

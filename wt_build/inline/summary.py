@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -106,17 +106,19 @@ def specialise(summary: Summary, arguments: tuple[Constant | None, ...]) -> tupl
     return lowered, _size(lowered.instructions)
 
 
+def _levels(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
+    while nodes:
+        yield nodes
+        nodes = [child for node in nodes for child in node.children]
+
+
 def node_count(nodes: Sequence[Node]) -> int:
-    return len(nodes) + sum(node_count(node.children) for node in nodes if node.children)
+    return sum(map(len, _levels(nodes)))
 
 
 def _count_ast(function: Function) -> AstCounts:
-    nodes: list[Node] = []
-    level, depth = [function.body], 0
-    while level:
-        nodes += level
-        level = [child for node in level for child in node.children]
-        depth += 1
+    levels = list(_levels([function.body]))
+    nodes = [node for level in levels for node in level]
     kinds = Counter([node.kind for node in nodes])
     calls = kinds[Kind.CALL] + kinds[Kind.INDIRECT_CALL]
     builtins = {node.value for node in nodes if node.kind is Kind.BUILTIN}
@@ -126,7 +128,7 @@ def _count_ast(function: Function) -> AstCounts:
         pointer_params=sum(parameter.is_pointer for parameter in function.parameters),
         returns_void=function.returns_void,
         node_count=len(nodes),
-        max_depth=depth,
+        max_depth=len(levels),
         call_count=calls,
         is_leaf=calls == 0,
         branch_count=kinds[Kind.IF] + kinds[Kind.LOGICAL] + kinds[Kind.SWITCH],
