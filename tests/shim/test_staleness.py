@@ -181,3 +181,11 @@ def test_only_compiler_variables_are_recorded(project):
     project.run("wt-cc -c hot.c", env={"CPATH": "/include", "SECRET": "hunter2"})
     assert project.records()[0].environment["CPATH"] == "/include"
     assert all(b"hunter2" not in p.read_bytes() for p in project.root.glob(".warmtuner/*/*"))
+
+
+@pytest.mark.parametrize(
+    "text", [b'strict = "true"', b"strict = true\nrun = [", "strict = true".encode("utf-16")]
+)
+def test_mistyped_settings_do_not_switch_strict_mode_off(project, text):
+    (project / "warmtuner.toml").write_bytes(text)
+    assert "warmtuner.toml" in project.run("wt-cc -O2 -c hot.c", status=1).stderr

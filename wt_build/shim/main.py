@@ -45,6 +45,7 @@ def _run_in_project(compiler: Compiler, invoked_as: str, project: str) -> None:
     from wt_build.shim.call import Call
     from wt_build.shim.units import find_root
 
+    must_succeed = os.environ.get("WARMTUNER") == "strict" or "WARMTUNER_RECORD" in os.environ
     try:
         call = Call(compiler.args, _working_directory())
         is_compiler = os.path.basename(compiler.driver) not in LAUNCHERS
@@ -58,9 +59,9 @@ def _run_in_project(compiler: Compiler, invoked_as: str, project: str) -> None:
                 "ccache runs in front of wt-cc, so it will return old objects after the profile "
                 "changes. Swap them, as in CC='wt-cc ccache gcc'."
             )
-        process.end_like(job.Job(call, root, compiler, invoked_as).run())
-    except OSError as error:
-        if os.environ.get("WARMTUNER_RECORD"):
-            process.fail(str(error))
+        work = job.Job(call, root, compiler, invoked_as)
+        must_succeed |= work.switches.strict
+        process.end_like(work.run())
+    except Exception as error:  # Whatever goes wrong here, the compiler itself may still work.
         if os.path.exists(compiler.driver):
-            process.say(f"this call is not tuned: {error}")
+            (process.fail if must_succeed else process.say)(f"this call is not tuned: {error!r}")

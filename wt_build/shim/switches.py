@@ -12,11 +12,18 @@ _NAMES = ("harvest", "strict", "ccache", "exclude")
 class Switches:
     def __init__(self, root: str) -> None:
         self.problem = ""
+        with open(f"{root}/{SETTINGS_FILE}", "rb") as file:
+            text = file.read()
         try:
-            values = _load(root)
-        except ValueError as error:
-            self.problem = f"{SETTINGS_FILE} is not valid TOML ({error})"
-            values = {}
+            values = _load(root, text)
+        except (ValueError, RecursionError) as error:
+            self.problem = f"{SETTINGS_FILE} is not valid TOML in UTF-8 ({error})"
+            # A typo elsewhere in the file must not let a release build go out untuned.
+            values = {"strict": b"\nstrict=true" in b"\n" + text.translate(None, b" \t\0\xff\xfe")}
+        for name in ("harvest", "strict", "ccache"):
+            if not isinstance(values.get(name, False), bool):
+                self.problem = f"{SETTINGS_FILE}: {name} must be true or false, without quotes"
+                values[name] = name == "strict"
         self.harvest = values.get("harvest") is True
         self.strict = values.get("strict") is True or os.environ.get("WARMTUNER") == "strict"
         self.ccache = values.get("ccache") is True
@@ -24,12 +31,12 @@ class Switches:
         self.exclude = [str(p) for p in patterns] if isinstance(patterns, list) else [str(patterns)]
 
 
-def _load(root: str) -> dict[str, object]:
+def _load(root: str, text: bytes) -> dict[str, object]:
     """Importing tomllib takes longer than the rest of the shim, so its answer is kept."""
-    with open(f"{root}/{SETTINGS_FILE}", "rb") as file:
-        text = file.read()
     lines = (line.lstrip(b"\xef\xbb\xbf \t\"'").lower() for line in text.splitlines())
-    if not any(line.startswith(tuple(map(str.encode, _NAMES))) for line in lines):
+    if b"\0" not in text and not any(
+        line.startswith(tuple(map(str.encode, _NAMES))) for line in lines
+    ):
         return {}
     try:
         with open(f"{root}/{STATE_FOLDER}/switches", "rb") as file:

@@ -8,7 +8,7 @@ from wt_build.project.profile import DamagedLockError, Profile, read_profiles, w
 from wt_build.project.settings import Settings
 from wt_build.search.space import Space
 from wt_build.shim import state
-from wt_build.shim.units import LOCK_FILE
+from wt_build.shim.units import LOCK_FILE, file_checksum
 from wt_build.tuning.subject import Subject
 
 
@@ -35,12 +35,23 @@ class StoredProfiles:
             program = made_at(profile.decisions, PROGRAM)
             if (
                 profile.tuned_units.keys() <= self._subject.units.keys()
-                and self._subject.is_unedited(profile)
+                and self._is_unedited(profile)
                 and all(map(space.allows, profile.decisions))
                 and space.pinned.items() <= program.items()
             ):
                 return profile
         return None
+
+    def _is_unedited(self, profile: Profile) -> bool:
+        """Judged in the workspace, where generated files exist too."""
+        subject = self._subject
+        expected = {}
+        for name, unit in profile.tuned_units.items():
+            layout = subject.workspace.layout(subject.units[name].cwd)
+            expected |= {layout.path(header): crc for header, crc in unit.headers.items()}
+            expected[str(subject.source(name))] = unit.facts["source"]
+            expected |= {str(unit.pgo_data): unit.facts["pgo"]} if unit.pgo_data else {}
+        return all(file_checksum(path) == crc for path, crc in expected.items())
 
     def seeds(self, space: Space) -> list[Candidate]:
         """What still applies of the rivals' decisions."""

@@ -11,6 +11,7 @@ from wt_build.project.variant import TrialError, Variant
 from wt_build.project.workspace import Workspace
 from wt_build.shim.plugin import argument_for
 from wt_build.tuning import verdict
+from wt_build.tuning.annotation import annotate
 from wt_build.tuning.baseline import Baseline
 from wt_build.tuning.ordinary import Rebuilder
 from wt_build.tuning.previous import StoredProfiles
@@ -49,7 +50,7 @@ class Shipping:
             profile.decisions -= {
                 d for d in narrow if (unit_of(d.scope), argument_for(*d)) in trial.skipped
             }
-            self._subject.finish(profile)
+            annotate(profile, self._subject)
         rebuilder = Rebuilder(self._workspace, self._settings, self._baseline)
         built = rebuilder.build(profile, settings_text(self._workspace.root, {}))
         self._builds, self._command = [(profile, built.variant)], built.command
@@ -68,7 +69,7 @@ class Shipping:
         if plain and plain != winner.decisions:
             with contextlib.suppress(TrialError):
                 profile, variant = self._subject.build(plain)
-                self._subject.finish(profile)
+                annotate(profile, self._subject)
                 if self._settings.test:
                     settings = settings_text(self._workspace.root, {})
                     variant = rebuilder.build(profile, settings).variant

@@ -4,24 +4,22 @@ import contextlib
 import os
 import shutil
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from wt_build.decisions import BASELINE, PROGRAM, Candidate, in_force, made_at, unit_of, unit_scope
+from wt_build.decisions import BASELINE, PROGRAM, Candidate, made_at, unit_of
 from wt_build.errors import UserError
 from wt_build.measure import hotspots
 from wt_build.project.builders import Builder, RealBuild, Replay
 from wt_build.project.graph import LinkReader
-from wt_build.project.inputs import included_files, member_sources
+from wt_build.project.inputs import member_sources
 from wt_build.project.profile import Profile, Unit
 from wt_build.project.records import Record
-from wt_build.project.runners import CORES
 from wt_build.project.settings import Settings
 from wt_build.project.training import Trainer
 from wt_build.project.variant import StaleDataError, TrialError, Variant
 from wt_build.project.workspace import Workspace
-from wt_build.shim.inject import applicable, reason_to_leave_alone
+from wt_build.shim.inject import reason_to_leave_alone
 from wt_build.shim.plugin import UnavailableError
 from wt_build.shim.switches import matches
 from wt_build.shim.units import file_checksum, source_of, spelling
@@ -36,13 +34,13 @@ _WHOLE_PROGRAM = ("lto", "pgo", "arch")
 
 class Subject:
     def __init__(self, workspace: Workspace, settings: Settings, baseline: Baseline) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self._settings = settings
         self._baseline = baseline
         self.notes: list[str] = []
         self.describe = cache(self._describe)
         self._counters = workspace.new_folder()
-        self._compiles = [record for record in baseline.records if record.kind == "compile"]
+        self.compiles = [record for record in baseline.records if record.kind == "compile"]
         reader = LinkReader(workspace, baseline.records)
         self._links = {place: reader.read(link) for place, link in baseline.products.items()}
         if unseen := sorted({name for link in self._links.values() for name in link.unseen}):
@@ -53,15 +51,15 @@ class Subject:
     def _choose_builder(self) -> None:
         """Replaying is used once it has given the baseline's code with the hot units recompiled."""
         baseline = self._baseline
-        replay = Replay(self._workspace, self._links, self._counters)
+        replay = Replay(self.workspace, self._links, self._counters)
         relinked = self._faithful(replay, [])
-        samples = hotspots.sample(self._workspace, baseline.workload, relinked or baseline.variant)
+        samples = hotspots.sample(self.workspace, baseline.workload, relinked or baseline.variant)
         linked = {place: link.compiles for place, link in self._links.items()}
         seconds = baseline.workload.usual_seconds
         # Where the project uses LTO itself, its objects do not say which functions they hold.
         own_lto = any(name.startswith("-flto") for r in replay.compiles for name in r.call.names)
         attributable = None if own_lto else samples
-        sampled = attributable and hotspots.attribute(attributable, linked, self._compiles, seconds)
+        sampled = attributable and hotspots.attribute(attributable, linked, self.compiles, seconds)
         unseen = any(link.unseen for link in self._links.values())
         if relinked and (sampled or not unseen):
             self._adopt(replay, replay.compiles, sampled or None)
@@ -73,7 +71,7 @@ class Subject:
             "The build does more than compile, archive and link, so each trial ran all of it."
         )
         real = RealBuild(
-            self._workspace,
+            self.workspace,
             baseline.build,
             baseline.snapshot,
             list(baseline.products),
@@ -81,7 +79,7 @@ class Subject:
             baseline.build_seconds,
             self._settings.clean,
         )
-        self._adopt(real, self._compiles, sampled or None)
+        self._adopt(real, self.compiles, sampled or None)
 
     def _faithful(self, replay: Replay, recompiling: list[Record]) -> Variant | None:
         with contextlib.suppress(TrialError):
@@ -108,7 +106,7 @@ class Subject:
                 f"({reasons or 'none was compiled by this build'}). Tune a release build of it."
             )
         self._trainer = Trainer(
-            self._workspace,
+            self.workspace,
             builder,
             self.units,
             self.describe,
@@ -124,7 +122,7 @@ class Subject:
             return "the settings exclude it"
         if gcc.identity(record.compiler) != self.compiler:
             return f"it is compiled by {gcc.identity(record.compiler)}"
-        if not self._workspace.host(record.source or "").exists():
+        if not self.workspace.host(record.source or "").exists():
             return "the build deletes it"
         return reason_to_leave_alone(record.call)
 
@@ -174,28 +172,18 @@ class Subject:
                 ) from error
             self.notes.append(f"Tuned without the GCC plugin, and so without CPU clones: {error}.")
             return None
-        return find_targets(self._workspace, hot, self.spots, library)
+        return find_targets(self.workspace, hot, self.spots, library)
 
     def vet(self, candidate: Candidate, variant: Variant) -> None:
-        vet(self._workspace, self._baseline, candidate, variant)
+        vet(self.workspace, self._baseline, candidate, variant)
 
     def source(self, unit: str) -> Path:
-        return self._workspace.host(self.units[unit].source or "")
+        return self.workspace.host(self.units[unit].source or "")
 
     def _describe(self, unit: str) -> Unit:
         record = self.units[unit]
         facts = {"object": os.path.basename(record.output), "level": record.call.level}
         return Unit(facts | {"source": file_checksum(str(self.source(unit)))})
-
-    def is_unedited(self, profile: Profile) -> bool:
-        for name, unit in profile.tuned_units.items():
-            layout = self._workspace.layout(self.units[name].cwd)
-            expected = {layout.path(header): crc for header, crc in unit.headers.items()}
-            expected[str(self.source(name))] = unit.facts["source"]
-            expected |= {str(unit.pgo_data): unit.facts["pgo"]} if unit.pgo_data else {}
-            if any(file_checksum(path) != crc for path, crc in expected.items()):
-                return False
-        return True
 
     def profile(self, candidate: Candidate, retrain: frozenset[str] = frozenset()) -> Profile:
         program = made_at(candidate, PROGRAM)
@@ -221,7 +209,7 @@ class Subject:
 
     def build_stored(self, profile: Profile) -> Variant:
         """Its PGO data is copied first, out of reach of the mount over the project."""
-        folder = self._workspace.new_folder()
+        folder = self.workspace.new_folder()
         for unit in profile.units.values():
             if unit.pgo_data:
                 unit.pgo_data = Path(shutil.copy(unit.pgo_data, folder))
@@ -236,34 +224,6 @@ class Subject:
 
     def _names_any_source(self, patterns: list[str], record: Record) -> bool:
         sources = (
-            [source_of(record.unit), *member_sources(self._workspace, record)] if patterns else []
+            [source_of(record.unit), *member_sources(self.workspace, record)] if patterns else []
         )
         return any(matches(source, patterns) for source in sources)
-
-    def finish(self, profile: Profile) -> None:
-        """Add what the lock needs for noticing edits, and what `show` explains."""
-        tuned = list(profile.tuned_units)
-        with ThreadPoolExecutor(CORES) as pool:
-            found = pool.map(lambda name: included_files(self._workspace, self.units[name]), tuned)
-            for name, headers in zip(tuned, found, strict=True):
-                profile.units[name].headers = headers
-                choices = in_force(profile.decisions, unit_scope(name))
-                if declined := choices.keys() - applicable(self.units[name].call, choices).keys():
-                    profile.units[name].facts["declines"] = ",".join(sorted(declined))
-        shares = self.spots.unit_shares
-        for name in self.hot.keys() & set(tuned) & shares.keys():
-            functions = symbols.demangled(self.spots.functions_of(name)[:3])
-            profile.units[name].facts |= {
-                "share": f"{shares[name]:.2f}",
-                "hot": ";".join(functions),
-            }
-        # Listed so that the shim can tell them from a build with other options, and so that
-        # exported flags do not reach them.
-        sources = set(map(source_of, tuned))
-        objects = {profile.units[name].facts["object"] for name in tuned}
-        for record in self._compiles:
-            name, made = record.unit, os.path.basename(record.output)
-            namesake = source_of(name) in sources or made in objects
-            if name and name not in profile.units and (namesake or name in self.skipped):
-                reason = self.skipped.get(name, "it is not part of the hot code")
-                profile.units[name] = Unit({"skipped": reason, "object": made})
