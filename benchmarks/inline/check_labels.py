@@ -71,7 +71,7 @@ def describe(outcomes: Counter[tuple[str, bool]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    smaller = ["cjson", "json-c", "libevent", "libuv1", "tmux", "nginx", "redis", "libzstd", "git"]
+    smaller = ["cjson", "json-c", "libevent", "libuv1", "tmux", "nginx", "redis", "libzstd"]
     parser.add_argument("projects", nargs="*", default=smaller)
     parser.add_argument("--units", type=int, default=12, help="sampled from each project")
     args = parser.parse_args()

@@ -25,7 +25,7 @@ from wt_build.inline.model import best_threshold, matrix, source_class_weights
 
 NEGATIVE_WEIGHT = 2.0
 # Each training set is a sample of this size, so that the forests finish in minutes.
-TRAINING_ROWS = 100_000
+TRAINING_ROWS = 50_000
 
 _boosted = {"n_estimators": 180, "max_depth": 6, "learning_rate": 0.2, "random_state": 0}
 _forest = {"n_estimators": 40, "min_samples_leaf": 6, "n_jobs": -1, "random_state": 0}

@@ -116,10 +116,11 @@ def test_ablation_covers_every_contract(project, small):
     "content",
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
         "\n" + CLEAN.replace("\n", "\n\n") + ",,\n",
-        " Project , INLINED ,Site_Arg_Count\na, TRUE,3.0\nb,false, 12\n",
+        " Project , INLINED ,Site_Arg_Count\nA, TRUE,3.0\nb,false, 12\n",
     ],
 )
 def test_tables_as_people_save_them(tmp_path, content):

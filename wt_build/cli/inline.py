@@ -1,10 +1,12 @@
 """`warmtuner inline`: harvest, train, evaluate, predict and export."""
 
 import argparse
+import contextlib
 import json
 import os
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,8 +16,8 @@ from wt_build.inline.features import CONTRACTS, columns
 if TYPE_CHECKING:
     import polars as pl
 
+    from wt_build.inline.compilations import Compilation
     from wt_build.inline.evaluation import Figures
-    from wt_build.inline.harvest import Harvest
     from wt_build.inline.model import Model
 
 
@@ -119,13 +121,19 @@ def _check_output(path: Path) -> None:
 
 
 def _harvest(args: argparse.Namespace) -> None:
-    from wt_build.inline import views
-    from wt_build.inline.dataset import write_table
+    from wt_build.inline.workers import start_workers
 
     _check_output(args.output)
     if args.clean and not args.build:
         raise UserError("--clean goes with --build.")
-    result = _harvest_source(args, Path.cwd())
+    # The workers load their modules while this process loads its own.
+    with start_workers() as workers:
+        from wt_build.inline import views
+        from wt_build.inline.dataset import write_table
+        from wt_build.inline.harvest import harvest
+
+        with _compilations(args) as (compilations, root):
+            result = harvest(compilations, workers, root, args.project or Path.cwd().name)
     write_table(result.table, args.output)
     summary = result.summary()
     print(
@@ -133,30 +141,31 @@ def _harvest(args: argparse.Namespace) -> None:
     )
 
 
-def _harvest_source(args: argparse.Namespace, root: Path) -> "Harvest":
+@contextlib.contextmanager
+def _compilations(args: argparse.Namespace) -> Iterator[tuple[list["Compilation"], Path]]:
+    """What to harvest, and where its commands see the project."""
     from wt_build.inline.compilations import from_compile_commands, from_records
-    from wt_build.inline.harvest import harvest
     from wt_build.project.recording import record_build
     from wt_build.project.records import load_records
     from wt_build.project.workspace import Workspace
     from wt_build.shim.units import STATE_FOLDER
 
-    project = args.project or root.name
+    root, folder = Path.cwd(), args.records or Path(STATE_FOLDER, "records")
     if args.build:
         with Workspace(root, [args.build]) as workspace:
             records = record_build(workspace, args.build, harvest=True, clean=args.clean)
-            return harvest(from_records(records, workspace.run), workspace.view, project)
-    if args.compile_commands:
-        return harvest(from_compile_commands(args.compile_commands), root, project)
-    folder = args.records or Path(STATE_FOLDER, "records")
-    if records := load_records(folder):
-        return harvest(from_records(records), root, project)
-    if not args.records and (database := Path("compile_commands.json")).exists():
-        return harvest(from_compile_commands(database), root, project)
-    raise UserError(
-        f"{folder} holds no recorded compiles. Give --build CMD or --compile-commands FILE, or "
-        "put `harvest = true` in warmtuner.toml and rebuild with CC=wt-cc."
-    )
+            yield from_records(records, workspace.run), workspace.view
+    elif args.compile_commands:
+        yield from_compile_commands(args.compile_commands), root
+    elif records := load_records(folder):
+        yield from_records(records), root
+    elif not args.records and (database := Path("compile_commands.json")).exists():
+        yield from_compile_commands(database), root
+    else:
+        raise UserError(
+            f"{folder} holds no recorded compiles. Give --build CMD or --compile-commands FILE, or "
+            "put `harvest = true` in warmtuner.toml and rebuild with CC=wt-cc."
+        )
 
 
 def _read(paths: list[Path], contracts: list[str]) -> "pl.DataFrame":

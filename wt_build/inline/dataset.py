@@ -1,5 +1,6 @@
 """Reads and writes tables of labelled call sites, as Parquet or CSV."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ LABEL = "inlined"
 PROJECT = "project"
 MAX_TABLE_BYTES = 4 << 30
 _SEPARATORS = ",;\t|"
+_HEADER_HINT = "The first row must name the columns as `warmtuner inline harvest` does."
 _TRUTH = {"true": "1", "false": "0"}
 
 
@@ -51,16 +53,18 @@ def _read(path: Path) -> pl.DataFrame:
     try:
         if content.startswith(b"PAR1"):
             return pl.read_parquet(content)
-        header = content.decode("utf-8-sig").lstrip().partition("\n")[0]
-        separator = max(_SEPARATORS, key=header.count)
-        table = pl.read_csv(content, separator=separator, infer_schema=False)
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read().lstrip("\n")
+        separator = max(_SEPARATORS, key=text.partition("\n")[0].count)
+        table = pl.read_csv(text.encode(), separator=separator, infer_schema=False)
     except UnicodeDecodeError as error:
         raise UserError(
             f"{path} is neither Parquet nor UTF-8 text. Save it as UTF-8 CSV."
         ) from error
     except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0]
-        raise UserError(f"{path} is not a readable CSV or Parquet table: {cause}") from error
+        raise UserError(
+            f"{path} is not a readable CSV or Parquet table: {cause}. {_HEADER_HINT}"
+        ) from error
     table = table.select(pl.all().str.strip_chars().replace("", None))
     return table.filter(~pl.all_horizontal(pl.all().is_null()))
 
@@ -72,21 +76,18 @@ def _checked(
     wanted = list(dict.fromkeys([LABEL, *columns, *(name for name in optional if name in spelled)]))
     if missing := [name for name in wanted if name not in spelled]:
         more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
-        raise UserError(
-            f"{path} has no column {', '.join(missing[:3])}{more}. Its first row must name the "
-            "columns as `warmtuner inline harvest` does."
-        )
+        raise UserError(f"{path} has no column {', '.join(missing[:3])}{more}. {_HEADER_HINT}")
     for name in [*wanted, PROJECT]:
         copies = [c for c in table.columns if c.strip().lower().split("_duplicated_")[0] == name]
         if len(copies) > 1:
             raise UserError(f"{path} has the column {name} twice. Remove one.")
     projects = (
-        table[spelled[PROJECT]].cast(pl.String)
+        table[spelled[PROJECT]].cast(pl.String).str.to_lowercase()
         if PROJECT in spelled
         else pl.repeat(path.stem, len(table), eager=True)
     )
-    if projects.has_nulls():
-        raise UserError(f"{path}, row {projects.is_null().arg_max() + 1}: the project is empty.")  # type: ignore[operator]
+    if (unnamed := projects.is_null().arg_true()).len():
+        raise UserError(f"{path}, row {unnamed[0] + 1}: the project is empty.")
     numbers = [_integers(table[spelled[name]].alias(name), path) for name in wanted]
     return pl.DataFrame([projects.alias(PROJECT), *numbers])
 

@@ -1,11 +1,7 @@
 """One unit's preprocessed text and remarks become table rows. Runs in worker processes."""
 
 import functools
-import gc
-import multiprocessing
 import os
-import signal
-import threading
 from collections import Counter
 from typing import NamedTuple
 
@@ -37,19 +33,6 @@ class Row(NamedTuple):
 class Extracted(NamedTuple):
     rows: list[Row]
     features: NDArray[np.int16]
-
-
-def start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    # Cached syntax trees have no cycles, and scanning them for some would take a third of the time.
-    gc.set_threshold(200_000, 50, 1000)
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 def feature_matrix(contexts: list[Context | None]) -> NDArray[np.int16]:

@@ -1,10 +1,8 @@
 """Turns a build's compiler calls and remarks into one table of labelled call sites."""
 
-import multiprocessing
-import os
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +16,7 @@ from wt_build.inline.compilations import Compilation, Skipped
 from wt_build.inline.dataset import LABEL, PROJECT
 from wt_build.inline.features import NAMES
 from wt_build.inline.unit import UnreadableCode
+from wt_build.inline.workers import CORES
 
 _SITE = extraction.Row._fields[:5]
 _ROW_TYPES = [
@@ -53,21 +52,11 @@ class Harvest:
         return {"sites": len(self.table), "inlined": inlined, "coverage": self.coverage, **counts}
 
 
-def harvest(compilations: Sequence[Compilation], root: Path, project: str) -> Harvest:
+def harvest(
+    compilations: Sequence[Compilation], workers: Executor, root: Path, project: str
+) -> Harvest:
     """File names in the table are relative to `root` where they lie in it."""
-    cores = len(os.sched_getaffinity(0))
-    context = multiprocessing.get_context("spawn")
-    with (
-        ProcessPoolExecutor(cores, context, extraction.start_worker) as workers,
-        # These wait on the preprocessor and on the workers.
-        ThreadPoolExecutor(cores + 1) as threads,
-    ):
-        pending = threads.map(lambda each: _unit_rows(each, workers), compilations)
-        console = Console(stderr=True)
-        quiet = not console.is_terminal
-        results = list(
-            track(pending, "Harvesting", len(compilations), console=console, disable=quiet)
-        )
+    results = _all_rows(compilations, workers)
     skipped = dict(Counter(result for result in results if isinstance(result, str)).most_common())
     frames = [result for result in results if isinstance(result, pl.DataFrame)]
     sites = _merge_units(pl.concat(frames)) if frames else None
@@ -89,6 +78,22 @@ def harvest(compilations: Sequence[Compilation], root: Path, project: str) -> Ha
         without_features=_reasons(left_out.filter(pl.col(LABEL).is_not_null())),
         without_label=_reasons(left_out.filter(pl.col(LABEL).is_null())),
     )
+
+
+def _all_rows(compilations: Sequence[Compilation], workers: Executor) -> list[pl.DataFrame | str]:
+    # These wait on the preprocessor and on the workers.
+    threads = ThreadPoolExecutor(CORES + 1)
+    try:
+        largest_first = sorted(compilations, key=lambda each: -len(each.remarks or ""))
+        jobs = {id(each): threads.submit(_unit_rows, each, workers) for each in largest_first}
+        console = Console(stderr=True)
+        for job in track(
+            jobs.values(), "Harvesting", console=console, disable=not console.is_terminal
+        ):
+            job.result()
+        return [jobs[id(each)].result() for each in compilations]
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 def _unit_rows(compilation: Compilation, workers: Executor) -> pl.DataFrame | str:
