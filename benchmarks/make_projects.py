@@ -85,6 +85,7 @@ def main() -> None:
                 f"{found['first']['control'][0]:.3f}",
                 figure(found["second"]["tuned"]),
                 f"{found['first']['hand'][0]:.3f}",
+                f"{found['second']['hand'][0]:.3f}",
                 figure(found["over_hand"]),
                 figure(found["narrow"]) if found["narrow"] else "none kept",
                 report["trials"],
@@ -92,7 +93,7 @@ def main() -> None:
                 f"{1 - seconds['commands'] / report['wall']:.1%}",
             ]
         )
-    heading = ["Program", "Reported", "Independent", "Control", "Second input", "By hand"]
+    heading = ["Program", "Reported", "Independent", "Control", "Second input", "By hand", "By hand, second input"]
     print_table(
         [*heading, "Tuned over by hand", "From functions and calls", "Trials", "Wall", "Overhead"],
         rows,

@@ -60,19 +60,27 @@ def project(project):
     return project
 
 
+@pytest.fixture
+def old_cpu(project):
+    """Runs a program without AVX. conda-forge's start-up code needs x86-64-v2 by itself."""
+    project.run(f"echo 'int main() {{}}' | {GCC} -xc - -o plain")
+    runs = project.run("qemu-x86_64 -cpu qemu64 ./plain", status=None).returncode == 0
+    return f"qemu-x86_64 -cpu {'qemu64' if runs else 'Nehalem'}"
+
+
 def functions(project, binary):
     listing = project.run(f"objdump -dr --no-show-raw-insn {binary}").stdout
     return dict(re.findall(r"<(\S+)>:\n(.*?)(?:\n\n|\Z)", listing, re.DOTALL))
 
 
 @pytest.mark.parametrize("extra", ["", "-flto", "-static", "-g -fPIC"])
-def test_clones_give_the_same_bits_on_every_cpu(project, extra):
+def test_clones_give_the_same_bits_on_every_cpu(project, old_cpu, extra):
     build = f"wt-cc -O3 -fchecking -Wno-psabi {extra} a.c -o app"
     names = ("axpy", "drive", "first", "own_target", "leave", "main")
     project.write({"a.c": NUMERIC}).give_profile(build, {}, narrow=dict.fromkeys(names, CLONED))
     expected = project.run("./app").stdout
     assert project.run(build).stderr == ""
-    for runner in ("", "qemu-x86_64 -cpu qemu64", "qemu-x86_64 -cpu Haswell"):
+    for runner in ("", old_cpu, "qemu-x86_64 -cpu Haswell"):
         assert project.run(f"{runner} ./app").stdout == expected
     code = functions(project, "app")
     (v3,), (v4,) = ([n for n in code if n.startswith(f"axpy.x86_64_{v}")] for v in ("v3", "v4"))
@@ -95,7 +103,7 @@ int main() { printf("%d", HAS("avx2") * HAS("bmi2") + HAS("avx512f")); }"""
     assert not clones.pretend_cpu(project / "stripped", project / "older", "x86-64")
 
 
-def test_a_cxx_library_keeps_its_exports_and_exceptions(project):
+def test_a_cxx_library_keeps_its_exports_and_exceptions(project, old_cpu):
     library = """#include <stdexcept>
 #include <string>
 #include <vector>
@@ -120,7 +128,7 @@ int main() {
     assert project.run(build).stdout == exports
     assert f"{name}.x86_64_v3" in project.run("nm lib.so").stdout
     project.run("wt-c++ main.cc ./lib.so -o app")
-    assert project.run("./app && qemu-x86_64 -cpu qemu64 ./app").stdout == "hello\n" * 2
+    assert project.run(f"./app && {old_cpu} ./app").stdout == "hello\n" * 2
     assert "grow: (cloned for" in project.run("warmtuner show").stdout
 
 

@@ -45,7 +45,7 @@ class StoredProfiles:
     def _is_unedited(self, profile: Profile) -> bool:
         """Judged in the workspace, where generated files exist too."""
         subject = self._subject
-        expected = {}
+        expected: dict[str, str] = {}
         for name, unit in profile.tuned_units.items():
             layout = subject.workspace.layout(subject.units[name].cwd)
             expected |= {layout.path(header): crc for header, crc in unit.headers.items()}
