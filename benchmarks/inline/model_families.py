@@ -30,7 +30,8 @@ TRAINING_ROWS = 50_000
 _boosted = {"n_estimators": 180, "max_depth": 6, "learning_rate": 0.2, "random_state": 0}
 _forest = {"n_estimators": 40, "min_samples_leaf": 6, "n_jobs": -1, "random_state": 0}
 _catboost = partial(CatBoostClassifier, verbose=False, allow_writing_files=False)
-_lightgbm = partial(LGBMClassifier, **_boosted, verbose=-1)
+# With no L2 penalty, its default, it does far worse when Linux is held out.
+_lightgbm = partial(LGBMClassifier, **_boosted, reg_lambda=3.0, verbose=-1)
 
 
 def negatives_weigh_more(table: pl.DataFrame) -> np.ndarray:
