@@ -93,7 +93,15 @@ def main() -> None:
                 f"{1 - seconds['commands'] / report['wall']:.1%}",
             ]
         )
-    heading = ["Program", "Reported", "Independent", "Control", "Second input", "By hand", "By hand, second input"]
+    heading = [
+        "Program",
+        "Reported",
+        "Independent",
+        "Control",
+        "Second input",
+        "By hand",
+        "By hand, second input",
+    ]
     print_table(
         [*heading, "Tuned over by hand", "From functions and calls", "Trials", "Wall", "Overhead"],
         rows,

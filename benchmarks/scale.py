@@ -36,8 +36,12 @@ if __name__ == "__main__":
     for units in (50, 500):
         report = once(f"scale-{units}", lambda units=units: measure(units))
         seconds = report["seconds"]
-        stages = (f"{seconds[name]:.1f} s" for name in ("full build", "finding the hot code", "total"))
+        stages = (
+            f"{seconds[name]:.1f} s" for name in ("full build", "finding the hot code", "total")
+        )
         overhead = f"{1 - seconds['commands'] / report['wall']:.1%}"
-        rows.append([units, report["outcome"], report["trials"], *stages, overhead, report["megabytes"]])
+        rows.append(
+            [units, report["outcome"], report["trials"], *stages, overhead, report["megabytes"]]
+        )
     heading = ["Units", "Outcome", "Trials", "Build", "Hot code", "Total", "Overhead", "Peak MB"]
     print_table(heading, rows)

@@ -1,26 +1,36 @@
 """What a trial without LTO costs on Lua, against Lua's full build."""
 
+import json
+import statistics
 from typing import Any
 
-from harness import fresh_folder, once, seconds_of, shell, tune
+from harness import fresh_folder, once, print_table, seconds_of, tune
 from programs import PROGRAMS
 
+SETTINGS = {
+    "flags alone": 'deny = ["lto", "pgo", "clones"]',
+    "with PGO": 'deny = ["lto", "clones"]\npin = { pgo = true }',
+}
 
-def measure() -> dict[str, Any]:
+
+def measure(settings: str) -> dict[str, Any]:
     lua = PROGRAMS["lua"]
     tree = lua.unpack("lua", fresh_folder("trial-cost") / "lua")
-    builds = {}
-    for command in ("make", "make -j2"):
-        builds[command] = seconds_of(command, tree)
-        shell("make clean", tree)
-    (tree / "warmtuner.toml").write_text('deny = ["lto"]\n')
-    return {"builds": builds, "report": tune(tree, "--run", lua.run, "--budget", "100s")}
+    build = seconds_of("make 2> /dev/null", tree)
+    (tree / "warmtuner.toml").write_text(settings)
+    tune(tree, "--run", lua.run, "--budget", "80s")
+    (journal,) = tree.glob(".warmtuner/trials/*")
+    trials = filter(
+        None, (json.loads(line)["trial"] for line in journal.read_text().split("\n") if line)
+    )
+    return {"build": build, "trials": [[t["scope"], t["group"], t["seconds"]] for t in trials]}
 
 
 if __name__ == "__main__":
-    found = once("trial-cost", measure)
-    report = found["report"]
-    each = report["seconds"]["searching"] / report["trials"]
-    print(f"{report['trials']} trials at {each:.2f} s each, with PGO training and timed runs")
-    for command, seconds in found["builds"].items():
-        print(f"`{command}` takes {seconds:.2f} s, so a trial costs {each / seconds:.0%} of it")
+    rows = []
+    for number, (title, settings) in enumerate(SETTINGS.items()):
+        found = once(f"trial-cost-{number}", lambda settings=settings: measure(settings))
+        sampled = [seconds for scope, _, seconds in found["trials"] if scope]
+        each = statistics.mean(sampled)
+        rows.append([title, len(sampled), f"{each:.2f} s", f"{each / found['build']:.0%}"])
+    print_table(["Trials", "Sampled", "Each", "Of a full build"], rows)

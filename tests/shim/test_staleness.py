@@ -1,5 +1,7 @@
 """Profiles that appear, change, go, break or stop fitting."""
 
+import os
+import shutil
 import time
 
 import pytest
@@ -189,3 +191,16 @@ def test_only_compiler_variables_are_recorded(project):
 def test_mistyped_settings_do_not_switch_strict_mode_off(project, text):
     (project / "warmtuner.toml").write_bytes(text)
     assert "warmtuner.toml" in project.run("wt-cc -O2 -c hot.c", status=1).stderr
+
+
+def test_a_compiler_replaced_in_place_is_noticed(project):
+    driver, real = project.outside / "bin/gcc", {"PATH": os.environ["PATH"]}
+    driver.parent.mkdir()
+    line = f"wt-cc {driver} -O2 -c hot.c"
+    shutil.copy(shutil.which("gcc"), driver)
+    (project.outside / "lib").symlink_to("/usr/lib")
+    (project.outside / "libexec").symlink_to("/usr/libexec")
+    project.give_profile(line, {"level": "3"})
+    assert project.run(f"{line} && {line}", env=real).stderr == ""
+    shutil.copy(shutil.which("gcc-11"), driver)
+    assert "not gcc 11" in project.run(line, env=real).stderr

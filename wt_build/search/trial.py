@@ -15,6 +15,8 @@ class Trial(msgspec.Struct):
     rejected: str = ""
     code: str = ""
     runs: int = 0
+    # Its share of the wall time that its group took to build and race.
+    seconds: float = 0.0
     # Set where the policy sampled it: at which scope, around what, and in which group.
     scope: str = ""
     centre: Candidate = BASELINE

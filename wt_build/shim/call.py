@@ -155,7 +155,7 @@ class Call:
             for argument in self.arguments
             if argument.name not in ("-c", "-o")
             and argument.name not in _DEPENDENCY_OPTIONS
-            and not argument.name.startswith((*_PREPROCESSOR_DEPFILE, "-save-temps"))
+            and not argument.name.startswith(("-Wp,-M", "-save-temps"))
             for word in argument.words
         ]
 

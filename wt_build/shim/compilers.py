@@ -128,14 +128,40 @@ class Compiler:
     @property
     def identity(self) -> str:
         """Family, version and target, such as `gcc 12.2.0 x86_64-linux-gnu`."""
-        if not self._identity:
-            previous = os.environ.get("LANGUAGE")
-            os.environ["LANGUAGE"] = "C"  # GCC translates the lines that are read here.
-            self._identity = parse_identity(process.run_quietly([self.uncached_driver, "-v"])[1])
-            del os.environ["LANGUAGE"]
-            if previous is not None:
-                os.environ["LANGUAGE"] = previous
+        self._identity = self._identity or _remembered_identity(self.uncached_driver)
         return self._identity
+
+
+def _ask_identity(driver: str) -> str:
+    previous = os.environ.get("LANGUAGE")
+    os.environ["LANGUAGE"] = "C"  # GCC translates the lines that are read here.
+    banner = process.run_quietly([driver, "-v"])[1]
+    del os.environ["LANGUAGE"]
+    if previous is not None:
+        os.environ["LANGUAGE"] = previous
+    return parse_identity(banner)
+
+
+def _remembered_identity(driver: str) -> str:
+    """Asking takes a tenth of the shim's time. A script may run another compiler on each call."""
+    from wt_build.shim import state
+
+    real = os.path.realpath(driver)
+    with open(real, "rb") as file:
+        if file.read(4) != b"\x7fELF" or not is_driver_name(os.path.basename(real)):
+            return _ask_identity(driver)
+    entry = state.cache_entry("identities", real)
+    if os.path.exists(entry):
+        with open(entry, "rb") as file:
+            return os.fsdecode(file.read())
+    identity = _ask_identity(driver)
+    try:
+        if "unknown" not in identity.split():
+            os.makedirs(os.path.dirname(entry), exist_ok=True)
+            state.write_whole(entry, os.fsencode(identity))
+    except OSError:
+        pass  # Without a cache it is asked each time.
+    return identity
 
 
 def parse_identity(banner: bytes) -> str:

@@ -5,6 +5,7 @@ import os
 from wt_build.shim import inject
 from wt_build.shim.call import Call
 from wt_build.shim.options import find_option
+from wt_build.shim.state import cache_entry
 from wt_build.shim.units import checksum
 
 REPORT_PREFIX = b"warmtuner-plugin "
@@ -33,9 +34,7 @@ def locate(driver: str, identity: str) -> str:
     sources, real = _sources(), os.path.realpath(driver)
     text = b"".join(_read(f"{sources}/{name}") for name in sorted(os.listdir(sources)))
     # GCC's internals change with any rebuild of it, whatever its version says.
-    build = checksum(os.fsencode(f"{real} {os.stat(real).st_mtime_ns} {identity}"))
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = f"{cache}/warmtuner/plugins/{build}-{checksum(text)}"
+    folder = f"{cache_entry('plugins', real)}-{checksum(text + identity.encode())}"
     if not os.path.exists(f"{folder}/warmtuner.so"):
         try:
             _build(driver, identity, sources, folder)

@@ -217,6 +217,7 @@ class Trials:
         timed = self._time(entrants, time.monotonic() - started)
         finished = [trial for trial in trials if trial.code or trial.rejected]
         for trial in finished:
+            trial.seconds = (time.monotonic() - started) / len(finished)
             self._journal.add(trial)
         self.finished += finished
         self._on_change(len(self.finished), self.leader.speedup)
