@@ -17,7 +17,12 @@ int main(int argc, char **argv) {{
     printf("%d\\n", data[77]);
 }}
 """
-MAKEFILE = "CFLAGS = -O2\napp: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -o $@ $^\nclean:\n\trm -f app *.o\n"
+MAKEFILE = """CFLAGS = -O2
+app: $(patsubst %.c,%.o,$(wildcard *.c))
+\t$(CC) -o $@ $^
+clean:
+\trm -f app *.o
+"""
 
 
 def measure(units: int) -> dict[str, Any]:

@@ -74,9 +74,7 @@ class Compilation:
         kept = [
             word
             for word in self.call.without_outputs()
-            if not (
-                is_own_remark_option(word) or word in _NO_LINE_MARKERS or word.startswith("-Wp,-M")
-            )
+            if not (is_own_remark_option(word) or word in _NO_LINE_MARKERS)
         ]
         result = self.run([self.compiler, *kept, "-w", *options], self.call.cwd, self.environment)
         if not result.ok:
