@@ -103,7 +103,7 @@ def test_a_mangled_lock_is_read_or_refused(tmp_path_factory, profile, at, cut, i
 @given(
     st.booleans(),
     st.booleans(),
-    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
     st.text("#strict =ue\n", max_size=20),
 )
 def test_switches_agree_with_tomllib(tmp_path_factory, strict, harvest, newline, noise):

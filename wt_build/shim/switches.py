@@ -13,7 +13,7 @@ class Switches:
     def __init__(self, root: str) -> None:
         self.problem = ""
         with open(f"{root}/{SETTINGS_FILE}", "rb") as file:
-            text = file.read()
+            text = b"\n".join(file.read().splitlines())
         try:
             values = _load(root, text)
         except (ValueError, RecursionError) as error:
