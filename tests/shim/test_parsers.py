@@ -47,7 +47,7 @@ def test_a_call_keeps_every_word(args):
 
 @given(st.lists(names | st.just(""), max_size=5))
 def test_response_files_round_trip(tmp_path_factory, args):
-    path = tmp_path_factory.getbasetemp() / "round-trip.rsp"
+    path = tmp_path_factory.mktemp("example") / "round-trip.rsp"
     response.write_words(str(path), args)
     assert response.split_words(os.fsdecode(path.read_bytes())) == args
 
@@ -55,7 +55,7 @@ def test_response_files_round_trip(tmp_path_factory, args):
 @settings(max_examples=60)
 @given(st.text("ab \t\n\\'\"", max_size=14))
 def test_response_files_split_as_gcc_splits_them(tmp_path_factory, text):
-    path = tmp_path_factory.getbasetemp() / "gcc.rsp"
+    path = tmp_path_factory.mktemp("example") / "gcc.rsp"
     path.write_text(f"x{text}")
     # c++filt shares GCC's reader, and prints back each word that it cannot demangle.
     printed = subprocess.run(["c++filt", f"@{path}"], capture_output=True, text=True).stdout
@@ -80,7 +80,7 @@ def profiles(draw):
 
 @given(st.lists(profiles(), min_size=1, max_size=2))
 def test_both_readers_get_back_what_was_written(tmp_path_factory, written):
-    root = tmp_path_factory.getbasetemp()
+    root = tmp_path_factory.mktemp("example")
     (root / "warmtuner.lock").write_bytes(lock_text(written))
     assert read_profiles(root) == written
     for section, profile in zip(lock.read_sections(f"{root}/warmtuner.lock"), written, strict=True):
@@ -90,7 +90,7 @@ def test_both_readers_get_back_what_was_written(tmp_path_factory, written):
 
 @given(profiles(), st.integers(0, 400), st.integers(0, 9), st.binary(max_size=6))
 def test_a_mangled_lock_is_read_or_refused(tmp_path_factory, profile, at, cut, inserted):
-    root, text = tmp_path_factory.getbasetemp(), lock_text([profile])
+    root, text = tmp_path_factory.mktemp("example"), lock_text([profile])
     (root / "warmtuner.lock").write_bytes(text[:at] + inserted + text[at + cut :])
     with contextlib.suppress(UserError):
         assert all(
@@ -107,7 +107,7 @@ def test_a_mangled_lock_is_read_or_refused(tmp_path_factory, profile, at, cut, i
     st.text("#strict =ue\n", max_size=20),
 )
 def test_switches_agree_with_tomllib(tmp_path_factory, strict, harvest, newline, noise):
-    root = tmp_path_factory.getbasetemp()
+    root = tmp_path_factory.mktemp("example")
     text = f"build = '''\nstrict = true\n{noise}'''\n" + tomlkit.dumps(
         {"strict": strict, "harvest": harvest}
     )
@@ -120,7 +120,7 @@ def test_switches_agree_with_tomllib(tmp_path_factory, strict, harvest, newline,
 @settings(max_examples=20)
 @given(st.text("a #$-é", min_size=1, max_size=8))
 def test_dependency_lists_read_back_as_gcc_wrote_them(tmp_path_factory, name):
-    folder = tmp_path_factory.getbasetemp()
+    folder = tmp_path_factory.mktemp("example")
     (folder / f"h{name}.h").touch()
     (folder / "deps.c").write_text(f'#include "h{name}.h"\n')
     rule = subprocess.run(["gcc", "-MM", "deps.c"], cwd=folder, capture_output=True, text=True)
