@@ -1,6 +1,7 @@
 """Fetches upstream tarballs from Debian source packages. Needs a `deb-src` entry in apt."""
 
 import subprocess
+import tempfile
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -17,7 +18,12 @@ def unpack_upstream(package: str, destination: Path) -> Path:
     if not tarballs():
         fetch = ["apt-get", "source", "--download-only", "--only-source", "-qq", package]
         subprocess.run(fetch, cwd=downloads, check=True)
-    destination.mkdir(parents=True)
-    unpack = ["tar", "-xf", tarballs()[0], "--strip-components=1", "--no-same-owner"]
-    subprocess.run(unpack, cwd=destination, check=True)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
+        unpacked = Path(scratch, "unpacked")
+        unpacked.mkdir()
+        subprocess.run(["tar", "-xf", tarballs()[0], "--no-same-owner"], cwd=unpacked, check=True)
+        # Most tarballs have one top folder, and a few have none.
+        first, *others = unpacked.iterdir()
+        (unpacked if others else first).rename(destination)
     return destination
