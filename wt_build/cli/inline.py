@@ -1,4 +1,4 @@
-"""`warmtuner inline`: harvest, train, evaluate, predict and export."""
+"""`warmtuner inline`: harvest, train, evaluate, predict, export and install."""
 
 import argparse
 import contextlib
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from wt_build.errors import UserError
 from wt_build.inline.features import CONTRACTS, columns
+from wt_build.inline.install import HOSTS, install
 
 if TYPE_CHECKING:
     import polars as pl
@@ -84,6 +85,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="P",
         help="least probability to inline (default: the model's)",
     )
+
+    installing = step("install", _install, "add the inliner to TinyCC's or chibicc's source")
+    installing.add_argument("host", choices=HOSTS)
+    installing.add_argument("source", type=Path, metavar="SOURCE_DIR")
 
     for command in (harvest, train, evaluate, predict):
         command.add_argument("--json", action="store_true", help="print JSON")
@@ -259,3 +264,12 @@ def _export(args: argparse.Namespace) -> None:
     for name, text in rendered.items():
         (args.output / name).write_text(text)
         print(args.output / name)
+
+
+def _install(args: argparse.Namespace) -> None:
+    if written := install(args.host, args.source):
+        print("\n".join(map(str, written)))
+        advice = f"Build as usual (`{HOSTS[args.host].build}`), then compile with -finline-predict."
+    else:
+        advice = f"{args.source} already has the inliner."
+    print(advice, file=sys.stderr)

@@ -1,0 +1,265 @@
+// Finds each function's tokens, and reads from its tree what is safe to do with it.
+
+struct wt_body {
+  struct wt_function *function;
+  struct wt_body *earlier;
+  Obj *obj;
+  // As parsed. Every copy is made from these.
+  Node *tree;
+  Obj *locals;
+  bool is_inspected, is_sealed, is_referenced, is_kept;
+};
+
+typedef struct {
+  Obj *obj;
+  bool escapes, is_changed, is_used_in_loop;
+  int uses;
+  // What stands for it in the copy being made: an expression, or else a variable.
+  Node *value;
+  Obj *copy;
+  int slot;
+} WtVariable;
+
+static HashMap wt_functions, wt_variables, wt_names_in_data;
+
+static void *wt_allocate(size_t bytes) {
+  void *memory = calloc(1, bytes);
+  if (!memory)
+    error("out of memory while inlining");
+  return memory;
+}
+
+static struct wt_function *wt_function_named(char *name, int length) {
+  struct wt_function *function = hashmap_get2(&wt_functions, name, length);
+  if (!function) {
+    function = wt_new_function(strndup(name, length));
+    hashmap_put2(&wt_functions, name, length, function);
+  }
+  return function;
+}
+
+static struct wt_function *wt_function_of(const struct wt_token *name) {
+  Token *tok = (Token *)name->place;
+  return wt_function_named(tok->loc, tok->len);
+}
+
+static int wt_traits_of(const struct wt_token *name) {
+  return wt_function_of(name)->traits;
+}
+
+static WtVariable *wt_variable(Obj *obj) {
+  WtVariable *variable = hashmap_get2(&wt_variables, (char *)&obj, sizeof(obj));
+  if (!variable) {
+    variable = wt_allocate(sizeof(WtVariable));
+    variable->obj = obj;
+    hashmap_put2(&wt_variables, (char *)&variable->obj, sizeof(obj), variable);
+  }
+  return variable;
+}
+
+static int wt_token_kind(Token *tok) {
+  static HashMap kinds;
+  if (tok->kind == TK_NUM || tok->kind == TK_STR)
+    return WT_LITERAL;
+  if (tok->kind == TK_IDENT)
+    return *tok->loc == '_' && (equal(tok, "_Generic") || equal(tok, "__asm__")) ? WT_OTHER : WT_NAME;
+
+  size_t kind = (size_t)hashmap_get2(&kinds, tok->loc, tok->len);
+  if (!kind) {
+    kind = wt_kind_of(tok->loc, tok->len);
+    hashmap_put2(&kinds, tok->loc, tok->len, (void *)kind);
+  }
+  return kind;
+}
+
+// Returns the body's closing brace.
+static Token *wt_read_definition(struct wt_function *function, int traits, Token *tok) {
+  static struct wt_token *tokens;
+  static int capacity;
+
+  for (int count = 0, depth = 0;; tok = tok->next) {
+    if (count == capacity) {
+      capacity = 2 * count + 1024;
+      if (!(tokens = realloc(tokens, capacity * sizeof(*tokens))))
+        error("out of memory while inlining");
+    }
+    tokens[count].kind = wt_token_kind(tok);
+    tokens[count].place = (size_t)tok;
+    depth += wt_nesting_change(tokens[count++].kind);
+    if (!depth) {
+      wt_read_body(function, function->traits | traits, tokens, count);
+      return tok;
+    }
+  }
+}
+
+// Returns the last definition, which links to the others.
+static struct wt_body *wt_read_unit(Obj *prog, Token *tok) {
+  HashMap by_first_token = {};
+  for (Obj *obj = prog; obj; obj = obj->next) {
+    if (obj->is_function && obj->body)
+      hashmap_put2(&by_first_token, (char *)&obj->body->tok, sizeof(Token *), obj);
+    for (Relocation *rel = obj->rel; rel; rel = rel->next)
+      hashmap_put(&wt_names_in_data, *rel->label, rel);
+  }
+
+  struct wt_body *last = NULL;
+  for (int traits = 0, depth = 0; tok->kind != TK_EOF; tok = tok->next) {
+    int kind = wt_token_kind(tok);
+    Obj *obj = NULL;
+    if (kind == WT_BRACE)
+      obj = hashmap_get2(&by_first_token, (char *)&tok->next, sizeof(Token *));
+
+    if (obj) {
+      struct wt_body *body = wt_allocate(sizeof(*body));
+      body->function = wt_function_named(obj->name, strlen(obj->name));
+      body->function->body = body;
+      body->obj = obj;
+      body->tree = obj->body;
+      body->locals = obj->locals;
+      body->earlier = last;
+      last = body;
+      tok = wt_read_definition(body->function, traits, tok);
+      traits = 0;
+    } else if ((depth += wt_nesting_change(kind)) == 0) {
+      if (kind == WT_SEMICOLON)
+        traits = 0;
+      else if (kind == WT_NAME && traits && equal(tok->next, "("))
+        wt_function_named(tok->loc, tok->len)->traits |= traits;
+      else
+        traits |= equal(tok, "static") * WT_STATIC | equal(tok, "inline") * WT_INLINE |
+                  equal(tok, "_Noreturn") * WT_NORETURN;
+    }
+  }
+  return last;
+}
+
+// chibicc parses `a += b` and `a++` as `tmp = &a, *tmp = *tmp + b`. Returns that `&a`.
+static Node *wt_updated_address(Node *node) {
+  if (node->kind != ND_COMMA || node->lhs->kind != ND_ASSIGN || node->rhs->kind != ND_ASSIGN)
+    return NULL;
+  Node *temporary = node->lhs->lhs, *address = node->lhs->rhs;
+  if (temporary->kind != ND_VAR || *temporary->var->name || address->kind != ND_CAST)
+    return NULL;
+  return address->lhs->kind == ND_ADDR ? address->lhs : NULL;
+}
+
+// The local variable that an assignment or `&` applies to.
+static Obj *wt_target_of(Node *node) {
+  if (node->kind != ND_ASSIGN && node->kind != ND_ADDR)
+    return NULL;
+  for (node = node->lhs; node->kind == ND_COMMA;)
+    node = node->rhs;
+  return node->kind == ND_VAR && node->var->is_local ? node->var : NULL;
+}
+
+// A fork's own kinds of node may have children that a copy would miss.
+static bool wt_is_copyable(NodeKind kind) {
+  switch (kind) {
+  case ND_NULL_EXPR: case ND_ADD: case ND_SUB: case ND_MUL: case ND_DIV: case ND_NEG: case ND_MOD:
+  case ND_BITAND: case ND_BITOR: case ND_BITXOR: case ND_SHL: case ND_SHR: case ND_EQ: case ND_NE:
+  case ND_LT: case ND_LE: case ND_ASSIGN: case ND_COND: case ND_COMMA: case ND_MEMBER: case ND_ADDR:
+  case ND_DEREF: case ND_NOT: case ND_BITNOT: case ND_LOGAND: case ND_LOGOR: case ND_RETURN:
+  case ND_IF: case ND_FOR: case ND_DO: case ND_SWITCH: case ND_CASE: case ND_BLOCK: case ND_GOTO:
+  case ND_GOTO_EXPR: case ND_LABEL: case ND_LABEL_VAL: case ND_FUNCALL: case ND_EXPR_STMT:
+  case ND_STMT_EXPR: case ND_VAR: case ND_VLA_PTR: case ND_NUM: case ND_CAST: case ND_MEMZERO:
+  case ND_CAS: case ND_EXCH:
+    return true;
+  default:
+    return false;
+  }
+}
+
+static bool wt_is_jump(Node *node, void *unused) {
+  return node->kind == ND_RETURN || node->kind == ND_GOTO;
+}
+
+static bool wt_mark_repeated(Node *node, void *unused) {
+  if (node->kind == ND_VAR && node->var->is_local)
+    wt_variable(node->var)->is_used_in_loop = true;
+  return false;
+}
+
+typedef struct {
+  struct wt_body *body;
+  Node *updated_address;
+} WtInspection;
+
+static bool wt_inspect_node(Node *node, void *argument) {
+  WtInspection *inspection = argument;
+  const char **refusal = &inspection->body->function->refusal;
+  Obj *target = wt_target_of(node);
+
+  if (wt_updated_address(node))
+    inspection->updated_address = wt_updated_address(node);
+  if (target) {
+    wt_variable(target)->is_changed = true;
+    wt_variable(target)->escapes |= node->kind == ND_ADDR && node != inspection->updated_address;
+  }
+  if (!wt_is_copyable(node->kind)) {
+    inspection->body->is_sealed = true;
+    *refusal = "it has inline assembly";
+  }
+
+  switch (node->kind) {
+  case ND_VAR:
+    if (node->var->is_local)
+      wt_variable(node->var)->uses++;
+    break;
+  case ND_FOR:
+  case ND_DO:
+    if (!*refusal)
+      wt_any(node, wt_mark_repeated, NULL);
+    break;
+  case ND_VLA_PTR:
+    *refusal = "it has a variable-length array";
+    break;
+  case ND_LABEL:
+    if (!hashmap_get(&wt_names_in_data, node->unique_label))
+      break;
+    // fallthrough
+  case ND_GOTO_EXPR:
+  case ND_LABEL_VAL:
+    *refusal = "it has a computed goto";
+    break;
+  case ND_STMT_EXPR:
+    // That would leave operands on the stack, which only a real return clears.
+    if (wt_any(node, wt_is_jump, NULL))
+      *refusal = "it jumps within an expression";
+    break;
+  default:
+    break;
+  }
+  return false;
+}
+
+static void wt_inspect(struct wt_body *body) {
+  if (body->is_inspected)
+    return;
+  body->is_inspected = true;
+
+  WtInspection inspection = {body};
+  wt_any(body->tree, wt_inspect_node, &inspection);
+
+  Obj *obj = body->obj;
+  const char **refusal = &body->function->refusal;
+  bool is_scalar = obj->ty->return_ty->kind == TY_VOID || wt_is_scalar(obj->ty->return_ty);
+  int parameters = 0, frame = 0;
+  for (Obj *parameter = obj->params; parameter; parameter = parameter->next, parameters++)
+    is_scalar &= wt_is_scalar(parameter->ty);
+  for (Obj *local = obj->locals; local; local = local->next)
+    if (local != obj->va_area && (*local->name || !wt_is_scalar(local->ty)))
+      frame += local->ty->size;
+
+  if (frame > WT_MAX_FRAME)
+    *refusal = "its frame is too large";
+  if (parameters > WT_MAX_PARAMETERS)
+    *refusal = "it has too many parameters";
+  if (!is_scalar)
+    *refusal = "it takes or returns a struct or long double";
+  // chibicc takes `()` for `(...)`.
+  if (obj->va_area && (parameters || wt_variable(obj->va_area)->uses))
+    *refusal = "it is variadic";
+  if (body->function->traits & WT_NORETURN)
+    *refusal = "an attribute forbids it";
+}
