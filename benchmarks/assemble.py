@@ -1,0 +1,91 @@
+"""Writes the policy's workloads as FOLDER/training and FOLDER/held-out."""
+
+import argparse
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import catalogue
+import tomlkit
+from debian_source import unpack_upstream
+from harness import shell
+from inputs import prose, records
+from programs import PROGRAMS
+
+_FILES = Path(__file__).parent / "workloads"
+_KERNEL_HEADER = _FILES / "kernels" / "kernel.h"
+_MAKEFILE = """CFLAGS = -O2
+CXXFLAGS = -O2
+CPPFLAGS = -I. {flags}
+program: $(addsuffix .o,$(basename $(wildcard {sources})))
+\t$({linker}) -o $@ $^ -lm
+clean:
+\tfind . -name '*.o' -delete
+"""
+
+
+def _kernel(source: Path, level: int, arguments: str, folder: Path) -> dict[str, str]:
+    folder.mkdir(parents=True)
+    for file in (source, _KERNEL_HEADER):
+        shutil.copy(file, folder)
+    return {
+        "build": f"gcc -O{level} {source.name} -o kernel",
+        "run": f"./kernel {arguments}".strip(),
+    }
+
+
+def _driven(name: str, program: catalogue.Driven, folder: Path) -> dict[str, str]:
+    unpack_upstream(program.package, folder)
+    shell(program.prepare, folder)
+    (driver,) = (_FILES / "drivers").glob(f"{name}.c*")
+    shutil.copy(driver, folder / f"driver{driver.suffix}")
+    for header in (_FILES / "drivers" / "driver.h", _KERNEL_HEADER):
+        shutil.copy(header, folder)
+    for file, generate in (("prose.txt", prose), ("records.json", records)):
+        if file in program.arguments:
+            generate(folder / file, 0.25, 0)
+    sources, linker = (
+        f"driver{driver.suffix} {program.sources}",
+        "CC" if driver.suffix == ".c" else "CXX",
+    )
+    (folder / "driver.mk").write_text(
+        _MAKEFILE.format(flags=program.flags, sources=sources, linker=linker)
+    )
+    return {"build": "make -j2 -f driver.mk", "run": f"./program {program.arguments}"}
+
+
+def _upstream(name: str, folder: Path) -> dict[str, str]:
+    program = PROGRAMS[name]
+    shell(program.configure, program.unpack(name, folder))
+    return {"build": program.build, "run": program.run}
+
+
+def _makers() -> dict[str, Callable[[Path], dict[str, str]]]:
+    """By place: the set, then the source project, then the workload if it has several."""
+    makers = {}
+    for name, (level, rounds) in catalogue.TRAINING_KERNELS.items():
+        source = _FILES / "training_kernels" / f"{name}.c"
+        makers[f"training/{name}"] = partial(_kernel, source, level, str(rounds))
+    for name, program in catalogue.TRAINING_PROGRAMS.items():
+        makers[f"training/{program.package}/{name}"] = partial(_driven, name, program)
+    for source in sorted(_KERNEL_HEADER.parent.glob("*.c")):
+        makers[f"held-out/{source.stem}"] = partial(_kernel, source, 3, "")
+    for name, program in catalogue.HELD_OUT_PROGRAMS.items():
+        makers[f"held-out/{program.package}"] = partial(_driven, name, program)
+    return makers | {f"held-out/{n}": partial(_upstream, n) for n in catalogue.HELD_OUT_BUILDS}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    top = parser.parse_args().folder
+    for place, make in _makers().items():
+        settings = top / place / "warmtuner.toml"
+        if not settings.exists():
+            shutil.rmtree(settings.parent, ignore_errors=True)  # Left by an interrupted run.
+            settings.write_text(tomlkit.dumps(make(settings.parent)))
+
+
+if __name__ == "__main__":
+    main()
