@@ -3,6 +3,7 @@ import sysconfig
 
 import pytest
 from hypothesis import settings
+from platformdirs import user_cache_path
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -13,6 +14,8 @@ def clean_environment(tmp_path_factory):
     """Commands come from this installation, and keep their caches out of the user's home."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", sysconfig.get_path("scripts"), prepend=":")
+        # The encoder is downloaded once, not for each run of the tests.
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME") or str(user_cache_path("huggingface")))
         for name in ("XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "CCACHE_DIR"):
             patch.setenv(name, str(tmp_path_factory.mktemp(name.lower())))
         for name in list(os.environ):
@@ -26,3 +29,14 @@ def project(tmp_path):
     from support import Project
 
     return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    from support import Cluster
+
+    started = Cluster(tmp_path)
+    yield started
+    for process in (*started.workers, started.scheduler):
+        process.kill()
+        process.wait()

@@ -202,3 +202,23 @@ class Project:
             and (hashlib.sha256(path.read_bytes()).hexdigest(), path.stat().st_mtime_ns)
             for path in paths
         }
+
+
+class Cluster:
+    """A Dask scheduler and two workers on loopback, each a process of its own."""
+
+    def __init__(self, folder):
+        self.folder, file = folder, folder / "scheduler.json"
+        listening = "--host 127.0.0.1 --port 0 --dashboard-address 127.0.0.1:0 --no-dashboard"
+        self.scheduler = self._start(f"scheduler {listening} --scheduler-file {file}")
+        wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
+        self.address, self.workers = json.loads(file.read_text())["address"], []
+        self.add_worker()
+        self.add_worker()
+
+    def _start(self, arguments):
+        return subprocess.Popen(["dask", *arguments.split()], stderr=subprocess.DEVNULL)
+
+    def add_worker(self):
+        options = f"--no-nanny --no-dashboard --nthreads 1 --local-directory {self.folder}"
+        self.workers.append(self._start(f"worker {self.address} --host 127.0.0.1 {options}"))

@@ -5,34 +5,16 @@ import random
 import statistics
 
 import pytest
+from synthetic import UNITS, ExactEvaluator, whole_space
 
 from wt_build.decisions import BASELINE, PROGRAM, Decision
 from wt_build.measure.racing import Racer
 from wt_build.measure.statistics import speedup
-from wt_build.search.grpo import FAILURE_REWARD, GROUP_SIZE, Hyperparameters, Learner
-from wt_build.search.space import Space
+from wt_build.search.grpo import FAILURE_REWARD, Hyperparameters, Learner
 from wt_build.search.strategy import search, shrink
-from wt_build.search.trial import Trial
-from wt_build.shim.options import all_options
 from wt_build.tuning.verdict import Confirmation
 
-UNITS = ("unit:a.c@0", "unit:b.c@0")
-SOURCES = {
-    UNITS[0]: b"for (i = 0;;) a[i] += b;",
-    UNITS[1]: b"switch (op) { case A: }",
-    PROGRAM: b"",
-}
-
-
-def whole_space():
-    values = {name: o.values for name, o in all_options().items() if o.values != ["*"]}
-    del values["fast-math"]
-    switches = {name: "off" for name, listed in values.items() if listed == ["on", "off"]}
-    return Space(
-        dict.fromkeys((*UNITS, PROGRAM), values),
-        {UNITS[0]: 0.7, UNITS[1]: 0.3, PROGRAM: 0.05},
-        lambda scope, choices: switches | {"level": "2"},
-    )
+FACTS, GROUP_SIZE = {}, Hyperparameters().group_size
 
 
 def objective(seed):
@@ -48,7 +30,7 @@ def objective(seed):
 def late_quality(seed, settings):
     """The true speedup of the last 24 of 96 samples, each timed with 2% noise."""
     truth, noise = objective(seed), random.Random(seed)
-    learner, seen = Learner(whole_space(), SOURCES, seed, settings), []
+    learner, seen = Learner(whole_space(), FACTS, seed, settings=settings), []
     for _ in range(12):
         group = learner.sample_group(BASELINE, set())
         assert len(group) == GROUP_SIZE
@@ -65,7 +47,7 @@ def test_updates_clearly_beat_the_frozen_policy_within_100_trials():
 
 
 def late_failures(seed, settings):
-    learner, failed = Learner(whole_space(), SOURCES, seed, settings), []
+    learner, failed = Learner(whole_space(), FACTS, seed, settings=settings), []
     for _ in range(12):
         group = learner.sample_group(BASELINE, set())
         failed += [any(d.option == "unroll-loops" for d in s[1]) for s in group]
@@ -78,44 +60,27 @@ def test_a_failing_choice_becomes_rare():
     assert learning < sum(late_failures(s, Hyperparameters(step_size=0)) for s in range(4)) / 2
 
 
+@pytest.mark.parametrize("algorithm", ["ppo", "reinforce"])
+def test_the_rival_updates_learn_from_failures_too(algorithm):
+    rival, frozen = Hyperparameters(algorithm=algorithm), Hyperparameters(step_size=0)
+    learning = sum(late_failures(seed, rival) for seed in range(3))
+    assert learning < sum(late_failures(seed, frozen) for seed in range(3))
+
+
 def test_a_sample_changes_one_scope_and_is_seeded():
     centre = frozenset([Decision(PROGRAM, "pgo", "on"), Decision(UNITS[1], "tracer", "on")])
-    groups = [Learner(whole_space(), SOURCES, 3).sample_group(centre, set()) for _ in range(2)]
+    groups = [Learner(whole_space(), FACTS, 3).sample_group(centre, set()) for _ in range(2)]
     assert groups[0] == groups[1]
     for scope, candidate in groups[0]:
         assert {decision.scope for decision in candidate ^ centre} == {scope}
         assert Decision(PROGRAM, "pgo", "on") in candidate
 
 
-class ExactEvaluator:
-    def __init__(self, truth, trials):
-        self.truth, self.left, self.asked = truth, trials, []
-        self.leader = Trial(BASELINE, 1.0)
-
-    def has_time(self):
-        return self.left > 0
-
-    def evaluate(self, trials):
-        self.left -= len(trials)
-        for trial in trials:
-            trial.speedup = self.truth(trial.candidate)
-            self.asked.append(trial)
-            self.leader = max(self.leader, trial, key=lambda t: t.speedup)
-        return trials
-
-    def simplify(self, candidates):
-        return [c for c in candidates if self.truth(c) >= self.leader.speedup - 1e-9]
-
-    def settle_for(self, candidate):
-        self.leader = Trial(candidate, self.truth(candidate))
-        return True
-
-
 def test_search_repeats_nothing_and_shrinks_to_what_matters():
     truth, space = objective(1), whole_space()
     first, second = ExactEvaluator(truth, 50), ExactEvaluator(truth, 50)
-    search(space, Learner(space, SOURCES, 0), first, [], [])
-    search(space, Learner(space, SOURCES, 0), second, first.asked, [first.leader.candidate])
+    search(space, Learner(space, FACTS, 0), first, [], [])
+    search(space, Learner(space, FACTS, 0), second, first.asked, [first.leader.candidate])
     asked = [trial.candidate for trial in first.asked + second.asked[1:]]
     assert len(set(asked)) == len(asked)
     before, second.left = second.leader, 1

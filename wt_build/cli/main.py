@@ -14,6 +14,7 @@ COMMANDS = {
     "export": "write the profile as plain flags",
     "cmake-dir": "print the folder that holds the CMake module",
     "doctor": "list missing prerequisites",
+    "policy": "collect records, then train and evaluate the policy that tuning starts from",
     "inline": "harvest, train and export the inlining predictor",
 }
 

@@ -13,7 +13,7 @@ from wt_build.errors import UserError
 _STARTED = time.monotonic()
 _SAVED = (
     "build", "run", "clean", "check", "test", "output", "holdout", "budget", "cpu", "fast_math",
-    "hot", "seed",
+    "hot", "policy", "seed",
 )  # fmt: skip
 
 
@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cpu", metavar="portable|native|NAME", help="the oldest CPU that must run the result")
     add("--fast-math", action=argparse.BooleanOptionalAction, help="also try -ffast-math")
     add("--hot", metavar="NAME", action="append", help="tune this source or function's unit")
+    add("--policy", metavar="FILE|none|shipped", help="what the search starts from")
     add("--seed", metavar="N", type=int, help="for the search's random choices")
     add("--json", action="store_true", help="print the result as one JSON object")
     add("workload", nargs="*", metavar="-- PROGRAM ARG", help="one more --run, as separate words")
@@ -59,6 +60,8 @@ def run(args: argparse.Namespace) -> int:
     if args.workload:
         line = shlex.join(_from_root(word, root) for word in args.workload)
         overrides["run"] = [*(args.run or []), line]
+    if args.policy and args.policy.lower() not in ("none", "shipped"):
+        overrides["policy"] = _from_root(os.path.abspath(args.policy), root)
     settings = load_settings(root, overrides)
     if not settings.build.strip() or not settings.run or not all(map(str.strip, settings.run)):
         raise UserError(

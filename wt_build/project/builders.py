@@ -140,9 +140,11 @@ class Replay:
 
     def untuned(self, recompiling: list[Record]) -> Variant:
         """Must give the baseline's code, or replaying is no stand-in for the real build."""
-        return self._build(
-            {r: [*r.call.without_outputs(), "-c"] for r in recompiling}, False, False
-        )
+        return self.with_flags({record: [] for record in recompiling})
+
+    def with_flags(self, flags: dict[Record, list[str]]) -> Variant:
+        commands = {r: [*r.call.without_outputs(), "-c", *added] for r, added in flags.items()}
+        return self._build(commands, False, False)
 
     def _build(self, commands: dict[Record, list[str]], uses_lto: bool, trains: bool) -> Variant:
         longest_first = sorted(commands, key=lambda record: -record.seconds)

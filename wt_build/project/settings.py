@@ -20,6 +20,13 @@ MAX_BUDGET_SECONDS = 7 * 86400
 _LISTS = ("run", "output", "hot", "exclude", "deny")
 
 
+def seconds_in(budget: str | float) -> float:
+    seconds = float(pytimeparse2.parse(str(budget).strip().lower()) or 0)
+    if not 0 < seconds <= MAX_BUDGET_SECONDS:
+        raise ValueError(f"budget {budget!r} is not a time such as 90s, 5m or 1h, up to 7d")
+    return seconds
+
+
 class Settings(msgspec.Struct, frozen=True):
     build: str = "make"
     run: list[str] = []
@@ -31,6 +38,7 @@ class Settings(msgspec.Struct, frozen=True):
     budget: str | float = "5m"
     cpu: str = "portable"
     fast_math: bool = False
+    policy: str = "shipped"
     seed: int = 0
     hot: list[str] = []
     exclude: list[str] = []
@@ -43,10 +51,7 @@ class Settings(msgspec.Struct, frozen=True):
     ccache: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 < self.budget_seconds <= MAX_BUDGET_SECONDS:
-            raise ValueError(
-                f"budget {self.budget!r} is not a time such as 90s, 5m or 1h, up to 7d"
-            )
+        seconds_in(self.budget)
         options = all_options()
         for name in (*self.deny, *self.pin):
             if name not in options:
@@ -63,7 +68,7 @@ class Settings(msgspec.Struct, frozen=True):
 
     @property
     def budget_seconds(self) -> float:
-        return float(pytimeparse2.parse(str(self.budget).strip().lower()) or 0)
+        return seconds_in(self.budget)
 
     @property
     def pinned(self) -> dict[str, str]:

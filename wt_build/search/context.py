@@ -1,18 +1,31 @@
-"""What the policy is told about the code in a scope."""
+"""What the policy is told about a program."""
 
-import re
-import zlib
-from collections import Counter
+import hashlib
 
-import torch
+import msgspec
 
-CONTEXT_SIZE = 768
-_TOKEN = re.compile(rb"[A-Za-z_]\w*|[-+*/%&|^<>=!]+|[\[\](){}?]")
+from wt_build.decisions import PROGRAM, unit_of, unit_scope
 
 
-def embed_source(source: bytes) -> torch.Tensor:
-    """Token counts, hashed into a unit vector of the size of the paper's code embedding."""
-    counts = [0.0] * CONTEXT_SIZE
-    for token, count in Counter(_TOKEN.findall(source)).items():
-        counts[zlib.crc32(token) % CONTEXT_SIZE] += count
-    return torch.nn.functional.normalize(torch.tensor(counts).log1p(), dim=0)
+class Excerpt(msgspec.Struct, frozen=True, array_like=True):
+    """Lines of a project's file, counted from 1."""
+
+    path: str
+    first: int
+    last: int
+
+
+class Context(msgspec.Struct):
+    """`facts` has numbers from the compiler and the profiler, for the program and its hot units."""
+
+    code: str = ""
+    excerpts: list[Excerpt] = []
+    facts: dict[str, dict[str, float]] = {}
+
+
+def facts_for(facts: dict[str, dict[str, float]], scope: str) -> dict[str, float]:
+    return facts.get(unit_scope(unit_of(scope))) or facts.get(PROGRAM, {})
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]

@@ -6,18 +6,17 @@ A sample redraws one scope and keeps the leader's choices elsewhere, so a trial 
 import math
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 
-from wt_build.decisions import Candidate, Decision, from_choices, made_at
-from wt_build.search.context import embed_source
-from wt_build.search.policy import UNSET, Policy
+from wt_build.decisions import PROGRAM, Candidate, Decision, from_choices, made_at
+from wt_build.search.context import facts_for
+from wt_build.search.opening import RECIPE_OPTIONS, Odds
+from wt_build.search.policy import MOVE, OPENING, UNSET, Policy, Question
 from wt_build.search.space import Space
-from wt_build.shim.options import all_options
+from wt_build.search.warm_start import WarmStart
 
-GROUP_SIZE = 8
 FAILURE_REWARD = -1.0
 _NEVER = -1e4
 
@@ -34,6 +33,9 @@ class Hyperparameters:
     entropy_bonus: float = 0.02
     gradient_cap: float = 0.5
     changes_per_sample: float = 4.0
+    group_size: int = 8
+    # The other two are there to be compared with.
+    algorithm: Literal["grpo", "ppo", "reinforce"] = "grpo"
 
 
 class Sample(NamedTuple):
@@ -45,8 +47,9 @@ class Learner:
     def __init__(
         self,
         space: Space,
-        sources: dict[str, bytes],
+        facts: dict[str, dict[str, float]],
         seed: int,
+        warm: WarmStart | None = None,
         settings: Hyperparameters = Hyperparameters(),
     ) -> None:
         # Idle worker threads would spin while the workload is timed.
@@ -54,14 +57,36 @@ class Learner:
         torch.manual_seed(seed)
         self._space = space
         self._settings = settings
-        self._options = {name: o for name, o in all_options().items() if o.weight}
-        self._policy = Policy({name: option.values for name, option in self._options.items()})
+        self._options = {name: o for name, o in space.options.items() if o.weight}
+        self._policy = policy = warm.policy if warm else Policy(space.options)
         self._scopes = list(space.shares)
-        embed = cache(embed_source)
-        self._contexts = torch.stack([embed(sources[scope]) for scope in self._scopes])
-        references = [self._policy.indices(space.defaults(scope, {})) for scope in self._scopes]
-        self._references = torch.stack(references)
+
+        def question(stage: int, scope: str) -> Question:
+            embedding = warm.embedding if warm else None
+            return Question(stage, embedding, facts_for(facts, scope), space.defaults(scope, {}))
+
+        self._inputs = policy.inputs([question(MOVE, scope) for scope in self._scopes])
+        self._opening = policy.inputs([question(OPENING, PROGRAM)])
+        with torch.no_grad():
+            logits = policy(self._inputs)
+        # How much likelier pretraining has made each value than leaving its option alone.
+        self._lifts = dict(
+            zip(self._scopes, (logits - logits[..., :1]).exp().tolist(), strict=True)
+        )
+        self._critic = torch.ones(len(self._scopes))
         self._idle: Counter[Decision] = Counter()
+
+    @torch.no_grad()
+    def opening_odds(self) -> Odds:
+        """How likely each value is to be in the best recipe. Empty if no recipe was learnt."""
+        if not self._policy.shared[..., OPENING].any():
+            return {}
+        rows = zip(self._policy.columns.items(), self._policy(self._opening)[0], strict=True)
+        return {
+            name: dict(zip(values, logits[: len(values)].softmax(dim=0).tolist(), strict=True))
+            for (name, values), logits in rows
+            if name in RECIPE_OPTIONS
+        }
 
     def note_no_effect(self, centre: Candidate, sample: Sample) -> None:
         """These choices left the code as it was, so they are rarely worth a compile again."""
@@ -77,20 +102,24 @@ class Learner:
             for name, values in moves.items()
             for value in values
         }
-        scale = self._settings.changes_per_sample / (sum(weights.values()) or 1)
+        lifts = dict(zip(self._policy.columns, self._lifts[scope], strict=True))
+        columns_of = self._policy.columns
+        expected = sum(w * lifts[n][columns_of[n].index(v)] for (n, v), w in weights.items())
+        scale = self._settings.changes_per_sample / (expected or 1)
         rows = []
-        for name, columns in self._policy.columns.items():
-            kept = current.get(name, UNSET)
-            odds = {v: scale * weights[name, v] for v in moves.get(name, ())}
+        for name, columns in columns_of.items():
+            lift = dict(zip(columns, lifts[name], strict=False))
+            odds = {v: min(scale * weights[name, v] * lift[v], 1) for v in moves.get(name, ())}
             if name in moves:
                 odds[UNSET] = 0.05
-            row = [math.log(min(odds[v], 1) + 1e-9) if v in odds else _NEVER for v in columns]
-            row[columns.index(kept)] = 0.0
+            odds[current.get(name, UNSET) if name in self._options else UNSET] = 1.0
+            # The policy's logits bring the lift in again.
+            row = [math.log(odds[v] / lift[v] + 1e-9) if v in odds else _NEVER for v in columns]
             rows.append(row + [_NEVER] * (self._policy.shape[1] - len(row)))
         return torch.tensor(rows)
 
     def _log_probabilities(self, priors: torch.Tensor) -> torch.Tensor:
-        logits: torch.Tensor = priors + self._policy(self._contexts, self._references)
+        logits: torch.Tensor = priors + self._policy(self._inputs)
         return logits.log_softmax(dim=-1)
 
     def _priors(self, centre: Candidate) -> torch.Tensor:
@@ -98,11 +127,13 @@ class Learner:
 
     @torch.no_grad()
     def sample_group(self, centre: Candidate, tried: set[Candidate]) -> list[Sample]:
-        """Up to GROUP_SIZE new candidates. Scopes are drawn by their share of the run time."""
+        """Up to a group of new candidates. Scopes are drawn by their share of the run time."""
         probabilities = self._log_probabilities(self._priors(centre)).exp()
         shares = torch.tensor([self._space.shares[scope] for scope in self._scopes])
         group: dict[Candidate, Sample] = {}
-        for row in torch.multinomial(shares, 20 * GROUP_SIZE, replacement=True).tolist():
+        for row in torch.multinomial(
+            shares, 20 * self._settings.group_size, replacement=True
+        ).tolist():
             scope = self._scopes[row]
             drawn = torch.multinomial(probabilities[row], 1).flatten().tolist()
             choices = zip(self._policy.columns.items(), drawn, strict=True)
@@ -111,21 +142,34 @@ class Learner:
             candidate = from_choices(scope, chosen) | kept
             if candidate != centre and candidate not in tried:
                 group.setdefault(candidate, Sample(scope, candidate))
-            if len(group) == GROUP_SIZE:
+            if len(group) == self._settings.group_size:
                 break
         return list(group.values())
+
+    def _advantages(self, rewards: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        if self._settings.algorithm == "reinforce":
+            return rewards
+        if self._settings.algorithm == "grpo":
+            return (rewards - rewards.mean()) / (rewards.std() + 1e-8)
+        # A scope is all the state there is, so PPO's value model is a table.
+        advantages = rewards - self._critic[rows]
+        for row in set(rows.tolist()):
+            self._critic[row] += 0.7 * advantages[rows == row].mean()
+        return advantages / (advantages.square().mean().sqrt() + 1e-8)
 
     def update(self, centre: Candidate, samples: list[Sample], rewards: list[float]) -> None:
         """A reward is the speedup over the baseline, or FAILURE_REWARD."""
         if len(samples) < 2:
             return
         settings, priors = self._settings, self._priors(centre)
-        scores = torch.tensor(rewards, dtype=torch.float64)
-        advantages = ((scores - scores.mean()) / (scores.std() + 1e-8)).float()
         rows = torch.tensor([self._scopes.index(sample.scope) for sample in samples])
-        taken = torch.stack([self._policy.indices(made_at(c, scope)) for scope, c in samples])
+        advantages = self._advantages(torch.tensor(rewards, dtype=torch.float64), rows).float()
+        chosen = (
+            {k: v for k, v in made_at(c, s).items() if k in self._options} for s, c in samples
+        )
+        taken = torch.stack([self._policy.indices(choices) for choices in chosen])
         sampled_with = None
-        for _ in range(settings.epochs):
+        for _ in range(1 if settings.algorithm == "reinforce" else settings.epochs):
             log_probabilities = self._log_probabilities(priors)[rows]
             likelihood = log_probabilities.gather(2, taken[..., None]).sum(dim=(1, 2))
             sampled_with = likelihood.detach() if sampled_with is None else sampled_with

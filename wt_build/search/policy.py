@@ -1,50 +1,94 @@
 """The paper's policy network, extended from on/off flags to many-valued options.
 
-The code's embedding and the options' values under the project's own flags go through an MLP that
-gives each option a vector. Its dot product with an anchor for each value is that value's logit.
-One network serves every scope.
+The code's embedding, the compiler's facts and the options' values under the project's own flags go
+through an MLP that gives each option a vector. Its dot product with an anchor for each value is
+that value's logit, on top of one that all programs share. One network serves every scope.
 """
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import nn
 
-from wt_build.search.context import CONTEXT_SIZE
+from wt_build.shim.options import Option
 
-_WIDTH, _STATE_SIZE = 16, 128
+WIDTH, _STATE_SIZE, _HIDDEN_SIZE = 16, 128, 512
 UNSET = ""
+# What is asked: which change to the leader pays, or which recipe to open with.
+MOVE, OPENING = 0, 1
+
+
+class Question(NamedTuple):
+    """Without an embedding, or a fact, the program is taken for the average one."""
+
+    stage: int
+    embedding: torch.Tensor | None
+    facts: dict[str, float]
+    defaults: dict[str, str]
+
+
+class Inputs(NamedTuple):
+    stages: torch.Tensor
+    code: torch.Tensor
+    facts: torch.Tensor
+    reference: torch.Tensor
 
 
 class Policy(nn.Module):
-    def __init__(self, values: dict[str, list[str]]) -> None:
-        """Column 0 of each option is UNSET, and its `values` follow."""
+    # The mean and the spread of each input over the programs that it was trained on.
+    code_scale: torch.Tensor
+    fact_scale: torch.Tensor
+
+    def __init__(
+        self, table: dict[str, Option], code_size: int = 0, facts: Sequence[str] = ()
+    ) -> None:
+        """Column 0 of each option is UNSET, and its values follow."""
         super().__init__()
-        self.columns = {name: [UNSET, *listed] for name, listed in values.items()}
-        self.shape = options, columns = len(values), max(map(len, self.columns.values()))
-        self.states = nn.Parameter(torch.randn(options, columns, _WIDTH))
-        self.summarise = nn.Sequential(nn.Linear(options * _WIDTH, _STATE_SIZE), nn.ReLU())
+        self.columns = {n: [UNSET, *o.values] for n, o in table.items() if o.values != ["*"]}
+        self.facts = list(facts)
+        self.shape = options, columns = len(self.columns), max(map(len, self.columns.values()))
+        for name, size in (("code_scale", code_size), ("fact_scale", len(facts))):
+            self.register_buffer(name, torch.stack([torch.zeros(size), torch.ones(size)]))
+        self.states = nn.Parameter(torch.randn(options, columns, WIDTH))
+        self.summarise = nn.Linear(options * WIDTH, _STATE_SIZE)
         self.trunk = nn.Sequential(
-            nn.Linear(CONTEXT_SIZE + _STATE_SIZE, 512),
-            nn.LayerNorm(512),
+            nn.Linear(1 + code_size + len(facts) + _STATE_SIZE, _HIDDEN_SIZE),
+            nn.LayerNorm(_HIDDEN_SIZE),
             nn.ReLU(),
-            nn.Linear(512, 256),
+            nn.Linear(_HIDDEN_SIZE, 256),
             nn.LayerNorm(256),
             nn.ReLU(),
         )
-        self.head = nn.Linear(256, options * _WIDTH)
-        # Orthogonal, so that learning about one value says nothing about the others.
-        anchors = torch.linalg.qr(torch.randn(options, _WIDTH, _WIDTH)).Q[:, :columns]
-        self.anchors = nn.Parameter(anchors.contiguous())
         # An untrained policy adds nothing to the prior.
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.head.bias)
+        self.head = nn.Parameter(torch.zeros(options, WIDTH, 256))
+        self.shared = nn.Parameter(torch.zeros(options, columns, 2))
+        # Orthogonal, so that learning about one value says nothing about the others.
+        anchors = torch.linalg.qr(torch.randn(options, WIDTH, WIDTH)).Q[:, :columns]
+        self.anchors = nn.Parameter(anchors.contiguous())
 
     def indices(self, choices: dict[str, str]) -> torch.Tensor:
         chosen = ((choices.get(name), listed) for name, listed in self.columns.items())
         return torch.tensor([listed.index(v) if v in listed else 0 for v, listed in chosen])
 
-    def forward(self, context: torch.Tensor, reference: torch.Tensor) -> torch.Tensor:
-        """From [scopes, context] and [scopes, options] to logits [scopes, options, values]."""
-        states = self.states[torch.arange(self.shape[0]), reference]
-        hidden = self.trunk(torch.cat([context, self.summarise(states.flatten(1))], dim=1))
-        vectors = self.head(hidden).view(-1, self.shape[0], _WIDTH)
-        return torch.einsum("sow,ovw->sov", vectors, self.anchors)
+    def inputs(self, questions: Sequence[Question]) -> Inputs:
+        mean = self.code_scale[0]
+        code = [mean if q.embedding is None or not len(mean) else q.embedding for q in questions]
+        usual = dict(zip(self.facts, self.fact_scale[0].tolist(), strict=True))
+        facts = torch.tensor([[q.facts.get(n, x) for n, x in usual.items()] for q in questions])
+        return Inputs(
+            torch.tensor([question.stage for question in questions]),
+            (torch.stack(code) - mean) / self.code_scale[1],
+            ((facts - self.fact_scale[0]) / self.fact_scale[1]).clamp(-3, 3),
+            torch.stack([self.indices(question.defaults) for question in questions]),
+        )
+
+    def forward(self, inputs: Inputs) -> torch.Tensor:
+        """Logits [questions, options, values]."""
+        states = self.states[torch.arange(self.shape[0]), inputs.reference]
+        summary = self.summarise(states.flatten(1)).relu()
+        stage = 4.0 * inputs.stages[:, None]
+        hidden = self.trunk(torch.cat([stage, inputs.code, inputs.facts, summary], dim=1))
+        vectors = torch.einsum("qh,owh->qow", hidden, self.head)
+        particular = torch.einsum("qow,ovw->qov", vectors, self.anchors)
+        return self.shared.permute(2, 0, 1)[inputs.stages] + particular

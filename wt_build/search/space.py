@@ -12,15 +12,16 @@ from wt_build.decisions import (
     made_at,
     needing_plugin,
 )
-from wt_build.shim.options import PROGRAM_WIDE, all_options
+from wt_build.shim.options import PROGRAM_WIDE, Option, all_options
 
-_OPTIONS = all_options()
 _NEEDS = {
     "prefer-vector-width": {"arch", "clones"},
     "profile-partial-training": {"pgo"},
     "vpt": {"pgo"},
 }
-_CPU_OPTIONS = ("arch", "isa", "fp-contract", "prefer-vector-width", "tune", "clones")
+# These stand or fall together: without `fp-contract`, `arch` would change results.
+INSTRUCTION_SET = ("arch", "isa", "fp-contract")
+_CPU_OPTIONS = (*INSTRUCTION_SET, "prefer-vector-width", "tune", "clones")
 Wave = Callable[[Candidate], list[Candidate]]
 
 
@@ -40,6 +41,7 @@ class Space:
     clones: list[Candidate] = field(default_factory=list)
     native_tuning: str = ""
     has_plugin: bool = False
+    options: dict[str, Option] = field(default_factory=all_options)
 
     def moves(self, centre: Candidate, scope: str) -> dict[str, list[str]]:
         """The values worth sampling at `scope`: not those it would have without being told."""
@@ -53,7 +55,7 @@ class Space:
         for name, values in self.values[scope].items():
             at_its_scope = (name in PROGRAM_WIDE) == (scope == PROGRAM)
             relevant = name not in _NEEDS or _NEEDS[name] & present
-            if at_its_scope and relevant and _OPTIONS[name].weight and name not in self.pinned:
+            if at_its_scope and relevant and self.options[name].weight and name not in self.pinned:
                 moves[name] = [value for value in values if value != unset.get(name)]
         return {name: values for name, values in moves.items() if values}
 
@@ -63,7 +65,7 @@ class Space:
         kept = {
             name: value
             for name, value in choices.items()
-            if value in allowed.get(name, ()) or name in ("arch", "isa", "fp-contract")
+            if value in allowed.get(name, ()) or name in INSTRUCTION_SET
         }
         return from_choices(PROGRAM, kept | self.pinned)
 
@@ -87,14 +89,16 @@ class Space:
             if not {"arch", "clones"} & {decision.option for decision in leader}:
                 return []
             variations = ({"prefer-vector-width": width} for width in ("256", "512"))
-            return keeping(_OPTIONS, *variations, {"tune": self.native_tuning}, unrolled)(leader)
+            return keeping(self.options, *variations, {"tune": self.native_tuning}, unrolled)(
+                leader
+            )
 
         o2, o3, lto, pgo = {"level": "2"}, {"level": "3"}, {"lto": "on"}, {"pgo": "on"}
         unrolled, lasting = {"unroll-loops": "on"}, (*_CPU_OPTIONS, "fast-math")
         return [
             first,
             for_this_cpu,
-            keeping(_OPTIONS, {"fast-math": "on"}),
+            keeping(self.options, {"fast-math": "on"}),
             keeping(lasting, o3 | lto | pgo, o3 | pgo),
             keeping(lasting, o2 | lto | pgo, o2 | pgo),
             keeping(lasting, o3 | lto),
@@ -103,7 +107,7 @@ class Space:
     def allows(self, decision: Decision) -> bool:
         """Whether a stored decision fits the settings, wherever the time is spent today."""
         scope, name, value = decision
-        if name in ("arch", "isa", "fp-contract"):
+        if name in INSTRUCTION_SET:
             return any(cpu.get(name) == value for cpu in self.cpus)
         if name == "clones":
             return any(d.value == value for clones in self.clones for d in clones)

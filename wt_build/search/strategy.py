@@ -4,11 +4,9 @@ import itertools
 
 from wt_build.decisions import BASELINE, PROGRAM, Candidate, unit_of
 from wt_build.search.grpo import FAILURE_REWARD, Learner, Sample
-from wt_build.search.space import Space
+from wt_build.search.opening import Step, warm_steps
+from wt_build.search.space import INSTRUCTION_SET, Space
 from wt_build.search.trial import Evaluator, Trial
-
-# These stand or fall together: without `fp-contract`, `arch` would change results.
-_INSTRUCTION_SET = ("arch", "isa", "fp-contract")
 
 
 def _learn(learner: Learner, group: list[Trial], codes: dict[Candidate, str]) -> None:
@@ -39,14 +37,21 @@ def search(
         return finished
 
     evaluate([Trial(seed) for seed in dict.fromkeys(seeds) if seed != BASELINE])
-    for wave in space.recipe_waves():
-        recipes = dict.fromkeys(wave(evaluator.leader.candidate))
-        evaluate([Trial(recipe) for recipe in recipes if recipe not in codes])
+    odds, allowed = learner.opening_odds(), evaluator.time_left()
+    steps = warm_steps(space, odds) if odds else [Step(0, wave) for wave in space.recipe_waves()]
+
+    def try_recipes(spent: float) -> None:
+        while steps and steps[0].due <= spent:
+            recipes = dict.fromkeys(steps.pop(0).wave(evaluator.leader.candidate))
+            evaluate([Trial(recipe) for recipe in recipes if recipe not in codes])
+
     for number in itertools.count(max((trial.group for trial in earlier), default=0) + 1):
+        try_recipes(max(0.0, 1 - evaluator.time_left() / max(allowed, 1e-9)))
         centre = evaluator.leader.candidate | space.recipe({})
         samples = learner.sample_group(centre, set(codes)) if evaluator.has_time() else []
         group = evaluate([Trial(c, scope=s, centre=centre, group=number) for s, c in samples])
         if not group:
+            try_recipes(1.0)
             return
         _learn(learner, group, codes)
 
@@ -54,13 +59,13 @@ def search(
 def _removable(space: Space, candidate: Candidate) -> list[Candidate]:
     """Sampled choices come first: recipes have been compared with each other already."""
     free = sorted(d for d in candidate if d.option not in space.pinned)
-    parts = [frozenset([d]) for d in free if d.option not in (*_INSTRUCTION_SET, "clones")]
+    parts = [frozenset([d]) for d in free if d.option not in (*INSTRUCTION_SET, "clones")]
     parts.sort(key=lambda part: all(decision.scope == PROGRAM for decision in part))
     parts += [
         frozenset(d for d in free if d.option == "clones" and unit_of(d.scope) == unit)
         for unit in sorted({unit_of(d.scope) for d in free})
     ]
-    parts.append(frozenset(d for d in free if d.option in _INSTRUCTION_SET))
+    parts.append(frozenset(d for d in free if d.option in INSTRUCTION_SET))
     return list(filter(None, parts))
 
 

@@ -21,6 +21,9 @@ class Trial(msgspec.Struct):
     scope: str = ""
     centre: Candidate = BASELINE
     group: int = 0
+    # The log of its speed over the leader's at the time, and the standard error of that.
+    edge: float = 0.0
+    noise: float = 0.0
 
 
 class Evaluator(Protocol):
@@ -38,3 +41,5 @@ class Evaluator(Protocol):
         """Make `candidate` the leader, unless fresh runs show it to be slower."""
 
     def has_time(self) -> bool: ...
+
+    def time_left(self) -> float: ...

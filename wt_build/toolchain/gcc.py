@@ -99,6 +99,12 @@ def native_tuning(compiler: str) -> str:
     return defaults(compiler, ("-march=native",)).get("tune", "")
 
 
+def cpu_model() -> str:
+    with open("/proc/cpuinfo") as info:
+        named = re.search(r"^model name\s*: (.*)", info.read(), re.MULTILINE)
+    return named[1] if named else os.uname().machine
+
+
 def cpu_choices(compiler: str, cpu: str) -> list[dict[str, str]]:
     """The instruction sets that `--cpu` allows, the widest first. `native` is resolved."""
     if cpu == "portable":

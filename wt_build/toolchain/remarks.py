@@ -46,6 +46,15 @@ _SAVED_LOCATION = re.compile(
     r"^Pass: +inline\n.*\nDebugLoc: +\{ File: (.+),\s+Line: (\d+),\s+Column: (\d+) \}", re.MULTILINE
 )
 _SAVED_ARGUMENT = re.compile(r"^  - \w+: +(.*)", re.MULTILINE)
+_LOOP = re.compile(
+    r"^(.+?):(\d+):\d+: (?:(optimized): loop vectorized|missed: couldn't vectorize loop)", re.M
+)
+
+
+def parse_vectorising(text: str) -> dict[tuple[str, int], bool]:
+    """Whether any copy of the loop at each file and line was vectorised (`-fopt-info-vec`)."""
+    found = sorted(_LOOP.findall(text), key=lambda row: row[2])
+    return {(file, int(line)): bool(done) for file, line, done in found}
 
 
 def _unquoted(scalar: str) -> str:

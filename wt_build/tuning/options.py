@@ -5,12 +5,14 @@ from collections.abc import Callable
 from wt_build.decisions import PROGRAM, Decision, unit_of, unit_scope
 from wt_build.errors import UserError
 from wt_build.project.settings import Settings
+from wt_build.search.context import Context
 from wt_build.search.space import Space
 from wt_build.shim import inject
 from wt_build.shim.options import all_options
 from wt_build.toolchain import gcc
+from wt_build.tuning.hot_code import describe
 from wt_build.tuning.subject import Subject
-from wt_build.tuning.survey import Targets
+from wt_build.tuning.survey import Targets, find_targets, survey_units
 
 # A program-wide change recompiles every hot unit or more, so it is tried rarely.
 _PROGRAM_SHARE = 0.05
@@ -23,7 +25,17 @@ _TOO_EARLY_FOR_A_FUNCTION = (
 _SHAPES_DEFAULTS = ("level", "arch", "isa")
 
 
-def probe_space(subject: Subject, settings: Settings, targets: Targets | None) -> Space:
+def look_over(
+    subject: Subject, settings: Settings, stored_needs_plugin: bool = False
+) -> tuple[Space, Context]:
+    library = subject.plugin_library(stored_needs_plugin)
+    hot = {unit: subject.units[unit] for unit in subject.hot}
+    surveys = survey_units(subject.workspace, hot, library)
+    targets = find_targets(surveys, subject.spots) if library else None
+    return _probe_space(subject, settings, targets), describe(subject, surveys)
+
+
+def _probe_space(subject: Subject, settings: Settings, targets: Targets | None) -> Space:
     """`targets` is None where the plugin is not used."""
     hottest = subject.units[next(iter(subject.hot))]
     denied = {*settings.deny, *([] if settings.fast_math else ["fast-math"])}

@@ -4,10 +4,8 @@ import contextlib
 import time
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from wt_build.decisions import unit_of
 from wt_build.measure.workload import WRONG_OUTPUT
 from wt_build.project.profile import Profile
 from wt_build.project.runners import Cancelled
@@ -15,24 +13,22 @@ from wt_build.project.settings import Settings, save_settings
 from wt_build.project.training import NO_DATA
 from wt_build.project.variant import TrialError
 from wt_build.project.workspace import Workspace
+from wt_build.search.context import Context
 from wt_build.search.grpo import Learner
+from wt_build.search.policy_file import locate
 from wt_build.search.space import Space
 from wt_build.search.strategy import search, shrink
-from wt_build.shim import state
+from wt_build.search.warm_start import warm_start
 from wt_build.shim.units import source_of
 from wt_build.tuning.baseline import Baseline
-from wt_build.tuning.journal import Journal
-from wt_build.tuning.options import probe_space
+from wt_build.tuning.journal import journal_of
+from wt_build.tuning.options import look_over
 from wt_build.tuning.previous import StoredProfiles
 from wt_build.tuning.result import Progress, TuningResult
 from wt_build.tuning.schedule import Schedule
 from wt_build.tuning.shipping import Shipping
 from wt_build.tuning.subject import Subject
 from wt_build.tuning.trials import Entrant, Trials
-from wt_build.tuning.verdict import racer_for
-
-# Below this part of the run time, no flag can give a gain that could be confirmed.
-_LEAST_OWN_SHARE = 0.02
 
 
 class Tuning:
@@ -66,26 +62,20 @@ class Tuning:
         with self._stage("finding the hot code"):
             subject = Subject(self._workspace, self._settings, self._baseline)
             stored = StoredProfiles(self._root, subject)
-            busy = subject.spots.own_share >= _LEAST_OWN_SHARE or self._settings.hot
-            space = None
-            if subject.hot and busy:
-                targets = subject.plugin_targets(stored.needs_plugin)
-                space = probe_space(subject, self._settings, targets)
+            found = None
+            if subject.is_busy:
+                found = look_over(subject, self._settings, stored.needs_plugin)
         save_settings(self._root, overrides)
         result.notes, result.profiler = subject.notes, subject.spots.method
         result.hot = {source_of(unit): share for unit, share in subject.hot.items()}
-        if not space:
-            other = subject.spots.busiest_other_binary
-            result.reason = (
-                "the workload spends almost none of its time in code that can be tuned"
-                + f" (the busiest other file is {other})" * other.startswith("/")
-                + ". Choose one that keeps the project's own, optimised code busy"
-            )
+        if not found:
+            result.reason = subject.reason_for_idleness
             return result
+        space, context = found
         previous = stored.valid(space)
         if stored.breaks(self._settings, space):
             result.notes.append(stored.remove_rivals("the settings no longer allow its flags"))
-        finalists = self._search(subject, space, stored, previous)
+        finalists = self._search(subject, space, context, stored, previous)
         result.reason = "no candidate was faster than the project's own flags"
         with self._schedule.budget.interruptible(lambda: None):
             self._ship(subject, finalists, stored, previous)
@@ -121,46 +111,36 @@ class Tuning:
                 if finalist is not finalists[-1]:
                     result.notes.append(f"A faster candidate was rejected: {error}")
 
-    def _journal(self, subject: Subject) -> Journal:
-        settings = self._settings
-        conditions = (
-            subject.compiler,
-            self._baseline.variant.code,
-            sorted((unit, subject.describe(unit).facts["source"]) for unit in subject.units),
-            sorted(self._baseline.workload.expected.items()),
-            (
-                settings.run,
-                settings.check,
-                settings.cpu,
-                settings.fast_math,
-                settings.hot,
-                settings.plugin,
-            ),
-            (sorted(settings.deny), sorted(settings.pinned.items())),
-        )
-        return Journal(Path(state.folder(str(self._root))), conditions)
+    def _learner(self, space: Space, context: Context, seed: int) -> Learner:
+        warm = None
+        if checkpoint := locate(self._settings.policy, self._root):
+            with self._stage("reading the hot code"):
+                warm = warm_start(checkpoint, context.code, self._schedule.budget.seconds)
+            self._result.notes += [warm.note] if warm.note else []
+        return Learner(space, context.facts, seed, warm)
 
     def _search(
-        self, subject: Subject, space: Space, stored: StoredProfiles, previous: Profile | None
+        self,
+        subject: Subject,
+        space: Space,
+        context: Context,
+        stored: StoredProfiles,
+        previous: Profile | None,
     ) -> list[Entrant]:
         """The winner, and a plainer leader to turn to if it cannot ship."""
         result, schedule, runners = self._result, self._schedule, self._workspace.runners
-        journal = self._journal(subject)
+        journal = journal_of(subject, self._settings, self._baseline)
         resumed = result.resumed_trials = len(journal.earlier)
         seed = self._settings.seed + resumed
-        racer = racer_for(self._baseline.workload, self._baseline.variant, seed)
         trials = Trials(
             subject,
             self._baseline,
-            racer,
-            runners,
             journal,
             schedule,
+            seed,
             lambda count, best: self._progress.searched(resumed + count, best),
         )
-        texts = {unit: subject.source(unit).read_bytes() for unit in subject.hot}
-        sources = {s: texts.get(unit_of(s)) or b"".join(texts.values()) for s in space.shares}
-        learner = Learner(space, sources, seed)
+        learner = self._learner(space, context, seed)
         promising = sorted((t for t in journal.earlier if not t.rejected), key=lambda t: t.speedup)
         seeds = [*journal.leaders[-1:], *(t.candidate for t in promising[-1:])]
         seeds += [] if previous else stored.seeds(space)

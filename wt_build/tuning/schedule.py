@@ -76,3 +76,16 @@ class Schedule:
             yield
         finally:
             self._held_back = 0.0
+
+
+class OpenSchedule(Schedule):
+    """For trials from which nothing is shipped: they get the whole budget."""
+
+    def __init__(self, budget: Budget, baseline: Baseline) -> None:
+        super().__init__(budget, baseline, 0.0)
+
+    def can_ship(self, winner: Variant) -> bool:
+        return True
+
+    def deadline(self, leader: Variant, decisions: Candidate) -> float:
+        return self.budget.end

@@ -13,6 +13,7 @@ from wt_build.errors import UserError
 from wt_build.project.profile import DamagedLockError, read_profiles
 from wt_build.project.settings import Settings
 from wt_build.project.workspace import Workspace
+from wt_build.search.policy_file import locate
 from wt_build.shim import state
 from wt_build.tuning.baseline import establish
 from wt_build.tuning.budget import Budget
@@ -28,6 +29,7 @@ def tune(
     """`overrides` are saved in the settings once they have proved to work."""
     with contextlib.suppress(DamagedLockError):
         read_profiles(root)  # A lock from a newer release is refused before any time is spent.
+    locate(settings.policy, root)
     loading = threading.Thread(target=importlib.import_module, args=["wt_build.tuning.run"])
     try:
         only_run = FileLock(Path(state.folder(str(root))) / "tuning.lock").acquire(timeout=0)

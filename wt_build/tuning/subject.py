@@ -25,11 +25,12 @@ from wt_build.shim.switches import matches
 from wt_build.shim.units import file_checksum, source_of, spelling
 from wt_build.toolchain import gcc, symbols
 from wt_build.tuning.baseline import Baseline
-from wt_build.tuning.survey import Targets, find_targets
 from wt_build.tuning.vetting import vet
 
 # These work only if every unit of the program takes part.
 _WHOLE_PROGRAM = ("lto", "pgo", "arch")
+# Below this part of the run time, no flag can give a gain that could be confirmed.
+_LEAST_OWN_SHARE = 0.02
 
 
 class Subject:
@@ -158,12 +159,25 @@ class Subject:
             chosen += matching
         return dict.fromkeys(chosen, 1 / len(set(chosen)))
 
-    def plugin_targets(self, stored_needs_it: bool) -> Targets | None:
-        hot = {unit: self.units[unit] for unit in self.hot}
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.hot and (self.spots.own_share >= _LEAST_OWN_SHARE or self._settings.hot))
+
+    @property
+    def reason_for_idleness(self) -> str:
+        other = self.spots.busiest_other_binary
+        return (
+            "the workload spends almost none of its time in code that can be tuned"
+            + f" (the busiest other file is {other})" * other.startswith("/")
+            + ". Choose one that keeps the project's own, optimised code busy"
+        )
+
+    def plugin_library(self, stored_needs_it: bool) -> str:
+        """Empty where the plugin is not used."""
         if not self._settings.plugin:
-            return None
+            return ""
         try:
-            library = gcc.plugin_for(next(iter(hot.values())).compiler)
+            return gcc.plugin_for(self.units[next(iter(self.hot))].compiler)
         except UnavailableError as error:
             if stored_needs_it:
                 raise UserError(
@@ -171,8 +185,7 @@ class Subject:
                     f"lose by that: {error}. Or set plugin = false."
                 ) from error
             self.notes.append(f"Tuned without the GCC plugin, and so without CPU clones: {error}.")
-            return None
-        return find_targets(self.workspace, hot, self.spots, library)
+            return ""
 
     def vet(self, candidate: Candidate, variant: Variant) -> None:
         vet(self.workspace, self._baseline, candidate, variant)

@@ -1,4 +1,4 @@
-"""Finds the functions and calls in the hot units that the plugin could act on."""
+"""Asks GCC about the hot units, and finds the functions and calls that the plugin could act on."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +27,14 @@ class Site(NamedTuple):
     in_loop: bool
     inlined: bool
     early: bool
+
+
+class Survey(NamedTuple):
+    """`report` is the plugin's, and empty without it."""
+
+    report: list[list[str]]
+    remarks: str
+    assembly: str
 
 
 @dataclass
@@ -103,30 +111,36 @@ class _CallGraph:
         ]
 
 
-def _survey(
-    workspace: Workspace, record: Record, library: str
-) -> tuple[dict[str, bool], list[Site]]:
-    remarks = workspace.new_folder() / "remarks"
+def _survey(workspace: Workspace, record: Record, library: str) -> Survey:
+    remarks, assembly = (workspace.new_folder() / name for name in ("remarks", "unit.s"))
     remarks.touch()
     own = [word for word in record.call.without_outputs() if not harvest.is_own_remark_option(word)]
     flags = harvest.remark_flags(gcc.identity(record.compiler), str(remarks))
-    flags += [f"-fplugin={library}", plugin.SURVEY_FLAG, "-fno-lto", "-S", "-o", "/dev/null"]
+    # What -O3 could vectorise says more than what -O2 did, and inlining is decided before it.
+    flags += ["-ftree-vectorize", "-fvect-cost-model=dynamic"]
+    flags += [f"-fopt-info-vec-optimized-missed={remarks}", "-fno-lto", "-S", "-o", str(assembly)]
+    flags += [f"-fplugin={library}", plugin.SURVEY_FLAG] if library else []
     argv = [record.compiler, *own, *flags]
     result = workspace.run(
         argv, record.cwd, record.environment | {"WARMTUNER": "off"}, 10 + 5 * record.seconds
     )
     _, report = plugin.split_report(result.stderr.encode() if result.ok else b"")
-    return parse_survey(report, remarks.read_text(errors="replace"))
+    made = assembly.read_text(errors="replace") if result.ok else ""
+    return Survey(report, remarks.read_text(errors="replace"), made)
 
 
-def find_targets(
-    workspace: Workspace, hot_units: dict[str, Record], spots: HotSpots, library: str
-) -> Targets:
-    units = list(hot_units)[:_MOST_UNITS]
+def survey_units(workspace: Workspace, hot: dict[str, Record], library: str) -> dict[str, Survey]:
+    """Of the hottest few. `library` is the plugin, or empty."""
+    units = list(hot)[:_MOST_UNITS]
     with ThreadPoolExecutor(CORES) as pool:
-        surveys = pool.map(lambda unit: _survey(workspace, hot_units[unit], library), units)
+        surveys = pool.map(lambda unit: _survey(workspace, hot[unit], library), units)
+    return dict(zip(units, surveys, strict=True))
+
+
+def find_targets(surveys: dict[str, Survey], spots: HotSpots) -> Targets:
     targets, total = Targets(), spots.weights.total()
-    for unit, (functions, sites) in zip(units, surveys, strict=True):
+    for unit, survey in surveys.items():
+        functions, sites = parse_survey(survey.report, survey.remarks)
         shares = {name: spots.weights[unit, name] / total for name in spots.functions_of(unit)}
         hot = [
             name for name, share in shares.items() if share >= _HOT_FUNCTION and name in functions

@@ -7,17 +7,18 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from wt_build.decisions import BASELINE, PROGRAM, Candidate, made_at
-from wt_build.measure.racing import Race, Racer
+from wt_build.measure.racing import Race
 from wt_build.measure.statistics import centre, log_ratios
 from wt_build.measure.workload import WRONG_OUTPUT
 from wt_build.project.profile import Profile
-from wt_build.project.runners import CORES, Cancelled, Runners
+from wt_build.project.runners import CORES, Cancelled
 from wt_build.project.variant import TrialError, Variant
 from wt_build.search.trial import Trial
 from wt_build.tuning.baseline import Baseline
 from wt_build.tuning.journal import Journal
 from wt_build.tuning.schedule import Schedule
 from wt_build.tuning.subject import Subject
+from wt_build.tuning.verdict import racer_for
 
 # Shrinking gives up this much speed at most.
 _TOLERATED_LOSS = math.log(0.995)
@@ -28,6 +29,8 @@ class Entrant:
     trial: Trial
     variant: Variant
     profile: Profile | None = None
+    # How much of the budget was spent when it took the lead.
+    led_from: float = 0.0
 
 
 class Trials:
@@ -35,16 +38,15 @@ class Trials:
         self,
         subject: Subject,
         baseline: Baseline,
-        racer: Racer,
-        runners: Runners,
         journal: Journal,
         schedule: Schedule,
-        on_change: Callable[[int, float], None],
+        seed: int,
+        on_change: Callable[[int, float], None] = lambda count, best: None,
     ) -> None:
         self._subject = subject
         self._baseline = baseline.variant
-        self._racer = racer
-        self._runners = runners
+        self._racer = racer_for(baseline.workload, baseline.variant, seed)
+        self._runners = subject.workspace.runners
         self._journal = journal
         self._schedule = schedule
         self._on_change = on_change
@@ -69,7 +71,10 @@ class Trials:
         return self._schedule.deadline(self.best.variant, self.leader.candidate)
 
     def has_time(self) -> bool:
-        return time.monotonic() + self._schedule.time_to_race(1) < self._deadline()
+        return self.time_left() > self._schedule.time_to_race(1)
+
+    def time_left(self) -> float:
+        return self._deadline() - time.monotonic()
 
     def _build(self, trials: list[Trial]) -> list[Entrant]:
         """Those built in time. Failures are marked in their trials."""
@@ -127,8 +132,11 @@ class Trials:
             self.seconds["timing"] += time.monotonic() - started
             self._score(race, list(fresh.values()))
         for entrant in entrants:
-            twin = self._by_code[entrant.trial.code]
-            entrant.trial.speedup, entrant.trial.rejected = twin.speedup, twin.rejected
+            trial, twin = entrant.trial, self._by_code[entrant.trial.code]
+            trial.speedup, trial.rejected = twin.speedup, twin.rejected
+            if twin.speedup and trial.code != self.leader.code:
+                trial.edge = math.log(twin.speedup / self.leader.speedup)
+                trial.noise = self._racer.noise / math.sqrt(twin.runs or 1)
         return [entrant for entrant in fresh.values() if not entrant.trial.rejected]
 
     def _score(self, race: Race, entrants: list[Entrant]) -> None:
@@ -171,6 +179,7 @@ class Trials:
     def _promote(self, entrant: Entrant, edge: float) -> None:
         entrant.trial.speedup = self.leader.speedup * math.exp(edge)
         self.best, self._best_ratios = entrant, [math.log(entrant.trial.speedup)] * 3
+        entrant.led_from = self._schedule.budget.spent
         self.past_leaders.append(entrant)
         self._journal.add(leader=entrant.trial.candidate)
         self._on_change(len(self.finished), self.leader.speedup)
@@ -211,7 +220,13 @@ class Trials:
         plain = [e for e in others if "lto" not in made_at(e.trial.candidate, PROGRAM)]
         return [entrant for entrant in plain or others if not entrant.trial.rejected][-1:]
 
-    def evaluate(self, trials: list[Trial]) -> list[Trial]:
+    def start_from(self, candidate: Candidate) -> None:
+        """Make `candidate` the leader whatever its speed, if it builds and gives the results."""
+        for entrant in self._time(self._build([Trial(candidate)] if candidate else []), 0):
+            self._promote(entrant, entrant.trial.edge)
+
+    def _try(self, trials: list[Trial]) -> tuple[list[Trial], list[Entrant], list[Entrant]]:
+        """Those that were finished, those that were built, and those that were timed."""
         started = time.monotonic()
         entrants = self._build(trials)
         timed = self._time(entrants, time.monotonic() - started)
@@ -221,6 +236,16 @@ class Trials:
             self._journal.add(trial)
         self.finished += finished
         self._on_change(len(self.finished), self.leader.speedup)
+        return finished, entrants, timed
+
+    def measure(self, trials: list[Trial]) -> list[Trial]:
+        """As `evaluate`, but the leader stays."""
+        finished, entrants, _ = self._try(trials)
+        self._discard(entrants)
+        return finished
+
+    def evaluate(self, trials: list[Trial]) -> list[Trial]:
+        finished, entrants, timed = self._try(trials)
         for entrant in sorted(timed, key=lambda e: -e.trial.speedup)[:2]:
             leader = self.best.variant
             promising = entrant.trial.speedup > self.leader.speedup * (1 + self._racer.noise / 4)

@@ -1,0 +1,117 @@
+"""Compares ways to pretrain, without timing anything.
+
+Each project is held out in turn, in five folds. Its searches are simulated from the effects that
+its own records show, and its opening is looked up among the recipes that were measured.
+"""
+
+import argparse
+import math
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from harness import once, print_table
+from scipy import stats
+
+from wt_build.decisions import PROGRAM
+from wt_build.search.effects import estimate_effects, observations
+from wt_build.search.lessons import as_table, table_weights
+from wt_build.search.policy import MOVE, OPENING, Policy, Question
+from wt_build.search.pretraining import Training, embedding_of, fit, gather_lessons
+from wt_build.search.records import Batch, RecordFolder, group_by_project
+
+FOLDS, SEARCHES, GROUPS, GROUP_SIZE, CHANGES = 5, 200, 3, 8, 4
+ENCODERS = (
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "intfloat/e5-small-v2",
+    "distilbert/distilbert-base-uncased",
+    "FacebookAI/roberta-base",
+)
+_SHIPPED = Training()
+CHOICES = {
+    "shipped": _SHIPPED,
+    "the paper's: random records, equal weights": replace(
+        _SHIPPED, samplers=("random",), weighting="equal"
+    ),
+    "sparse records, equal weights": replace(_SHIPPED, weighting="equal"),
+    "sparse records, weighted by gain": replace(_SHIPPED, weighting="gain"),
+    "with the random records too": replace(_SHIPPED, samplers=("near", "tuner", "random")),
+    "tuner records alone": replace(_SHIPPED, samplers=("tuner",)),
+    "no compiler facts": replace(_SHIPPED, uses_facts=False),
+    "no embedding": replace(_SHIPPED, encoder=""),
+    "neither": replace(_SHIPPED, encoder="", uses_facts=False),
+} | {name: replace(_SHIPPED, encoder=name) for name in ENCODERS if name != _SHIPPED.encoder}
+
+
+def simulated_gain(effects: np.ndarray, weights: np.ndarray, changes: float = CHANGES) -> float:
+    """The mean log speedup after a few groups, keeping each group's best if it gains."""
+    random = np.random.default_rng(0)
+    odds = np.minimum(changes * weights / weights.sum(), 1)
+    kept = np.zeros((SEARCHES, 1, len(effects)), bool)
+    for _ in range(GROUPS):
+        samples = kept | (random.random((SEARCHES, GROUP_SIZE, len(effects))) < odds / (1 + odds))
+        samples = np.concatenate([kept, samples], axis=1)
+        kept = samples[np.arange(SEARCHES), (samples @ effects).argmax(axis=1)][:, None]
+    return float((kept @ effects).mean())
+
+
+@torch.no_grad()
+def scores(
+    policy: Policy | None, batches: list[Batch], store: RecordFolder, encoder: str
+) -> list[float]:
+    """The simulated gain in the hottest unit, and the log-likelihood of the best recipe."""
+    first, by_scope = batches[0], observations(batches, ["near"])
+    scope = max(by_scope, key=lambda name: len(by_scope[name]))
+    effects, table = estimate_effects(by_scope[scope]), table_weights()
+    weights, likelihood = np.array([table[choice] for choice in effects]), math.nan
+    if policy:
+        embedding = embedding_of(first, store, encoder)
+        places = [(MOVE, scope if scope in first.facts else PROGRAM), (OPENING, PROGRAM)]
+        asked = [
+            Question(stage, embedding, first.facts[s], first.defaults[s]) for stage, s in places
+        ]
+        move, opening = policy(policy.inputs(asked))
+        rows = dict(zip(policy.columns, (move - move[:, :1]).exp().tolist(), strict=True))
+        weights *= [rows[name][policy.columns[name].index(value)] for name, value in effects]
+        best = gather_lessons(batches, store, Training("", ("tuner",)))[0]
+        good, tried = (as_table(t, policy.columns, policy.shape[1]) for t in best[2:])
+        likelihood = float((good * (opening + (tried + 1e-9).log()).log_softmax(dim=-1)).sum())
+    return [simulated_gain(np.array(list(effects.values())), weights), likelihood]
+
+
+def cross_validate(store: RecordFolder, training: Training | None) -> dict[str, list[float]]:
+    projects = [members for _, members in sorted(group_by_project(store.batches()).items())]
+    lessons = [gather_lessons(members, store, training) if training else [] for members in projects]
+    found = {}
+    for fold in range(FOLDS):
+        others = [x for number, own in enumerate(lessons) if number % FOLDS != fold for x in own]
+        policy, held_out = training and fit(others, training), defaultdict(list)
+        for batch in (batch for members in projects[fold::FOLDS] for batch in members):
+            held_out[batch.workload].append(batch)
+        encoder = training.encoder if training else ""
+        found |= {name: scores(policy, own, store, encoder) for name, own in held_out.items()}
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=Path, default=Path(__file__).parent / "records")
+    store = RecordFolder(parser.parse_args().records)
+    found = {
+        name: once(f"policy-choices/{name.replace('/', '-')}", lambda t=t: cross_validate(store, t))
+        for name, t in ({"untrained": None} | CHOICES).items()
+    }
+    rows = []
+    for name, by_workload in found.items():
+        gains, likelihoods = np.array(list(by_workload.values())).T
+        differences = gains - [found["shipped"][workload][0] for workload in by_workload]
+        margin = stats.t.ppf(0.975, len(gains) - 1) * stats.sem(differences)
+        against = f"{100 * differences.mean():+.2f} ± {100 * margin:.2f}"
+        rows.append([name, f"{math.exp(gains.mean()):.4f}", against, f"{-likelihoods.mean():.2f}"])
+    print_table(["Training", "After 24 samples", "Points against shipped", "Recipe loss"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The offline half of the tuner: collecting records and evaluating policies."""

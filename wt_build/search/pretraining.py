@@ -1,0 +1,132 @@
+"""Supervised pretraining: cross-entropy, for each option, on the records that gained."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from wt_build.errors import UserError
+from wt_build.search.encoder import Encoder
+from wt_build.search.lessons import Lesson, Weighting, as_table, lessons_of
+from wt_build.search.policy import Inputs, Policy
+from wt_build.search.policy_file import DEFAULT_ENCODER, Header
+from wt_build.search.records import Batch, RecordFolder, project_of
+from wt_build.shim.options import all_options
+
+_BATCH_SIZE = 64
+# The embedding's length, beside facts of spread 1.
+_CODE_LENGTH = 2.0
+# Of 256 normalised values, half of them cut off by the ReLU.
+_HIDDEN_LENGTH = 128**0.5
+
+
+@dataclass(frozen=True)
+class Training:
+    """The optimiser is the paper's. The rest keeps a few dozen programs from being memorised."""
+
+    encoder: str = DEFAULT_ENCODER
+    samplers: tuple[str, ...] = ("near", "tuner")
+    weighting: Weighting = "credit"
+    uses_facts: bool = True
+    epochs: int = 60
+    seed: int = 0
+    # How far logits may stray from 0: those that all programs share, and a single program's.
+    common_spread: float = 1.5
+    particular_spread: float = 0.7
+    input_noise: float = 0.7
+
+
+def embedding_of(batch: Batch, folder: RecordFolder, name: str) -> torch.Tensor | None:
+    if not name:
+        return None
+    encoder = Encoder(name, folder.embeddings)
+    if (cached := encoder.cached(batch.code_digest)) is not None:
+        return cached
+    if (code := folder.code(batch.code_digest)) is None:
+        raise UserError(
+            f"{folder.path} has neither an embedding of {batch.workload} by {name} nor its hot "
+            "code. Run `warmtuner policy collect` on the same workloads to restore the code."
+        )
+    return encoder.embed(code)
+
+
+def gather_lessons(batches: list[Batch], folder: RecordFolder, training: Training) -> list[Lesson]:
+    by_workload = defaultdict(list)
+    for batch in batches:
+        by_workload[batch.workload, batch.compiler, batch.cpu, *batch.sources].append(batch)
+    lessons: list[Lesson] = []
+    for alike in by_workload.values():
+        embedding = embedding_of(alike[0], folder, training.encoder)
+        lessons += lessons_of(alike, embedding, list(training.samplers), training.weighting)
+    return lessons
+
+
+def _untrained(lessons: list[Lesson], training: Training) -> Policy:
+    questions = [lesson.question for lesson in lessons]
+    names = sorted({name for q in questions for name in q.facts}) if training.uses_facts else []
+    code = [q.embedding for q in questions if q.embedding is not None]
+    policy = Policy(all_options(), len(code[0]) if code else 0, names)
+    if code:
+        policy.code_scale[0] = mean = torch.stack(code).mean(dim=0)
+        policy.code_scale[1] = (torch.stack(code) - mean).norm(dim=1).mean() / _CODE_LENGTH + 1e-3
+    for column, name in enumerate(names):
+        values = torch.tensor([q.facts[name] for q in questions if name in q.facts])
+        policy.fact_scale[:, column] = torch.stack([values.mean(), values.std(correction=0) + 0.01])
+    return policy
+
+
+def _blurred(inputs: Inputs, rows: torch.Tensor, noise: float) -> Inputs:
+    """Half the rows lose their embedding, so that the policy also works without the encoder."""
+    stages, code, facts, reference = (tensor[rows] for tensor in inputs)
+    other = inputs.code[torch.randint_like(rows, len(inputs.code))]
+    code = code + noise * other * torch.randn(len(rows), 1, device=rows.device)
+    code = code * (torch.rand(len(rows), 1, device=rows.device) < 0.5)
+    return Inputs(stages, code, facts + noise * torch.randn_like(facts), reference)
+
+
+def fit(lessons: list[Lesson], training: Training) -> Policy:
+    if not lessons:
+        raise UserError("none of these records shows a gain to learn from. Collect more.")
+    torch.set_num_threads(1)  # The network is too small to gain from more.
+    torch.manual_seed(training.seed)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    policy = _untrained(lessons, training)
+    inputs = Inputs(*(t.to(device) for t in policy.inputs([lesson.question for lesson in lessons])))
+    layout = policy.columns, policy.shape[1]
+    good = torch.stack([x.weight * as_table(x.good, *layout) for x in lessons]).to(device)
+    offsets = torch.stack([(as_table(x.tried, *layout) + 1e-9).log() for x in lessons]).to(device)
+    policy.to(device)
+    network = [parameter for parameter in policy.parameters() if parameter is not policy.shared]
+    groups: list[dict[str, Any]] = [{"params": network}, {"params": [policy.shared], "lr": 0.1}]
+    optimiser = torch.optim.AdamW(groups, lr=5e-4, weight_decay=1e-4, fused=True)
+    annealing = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, training.epochs, 1e-5)
+    for _ in range(training.epochs):
+        order = torch.randperm(len(lessons), device=device)
+        for rows in order.chunk(-(-len(lessons) // _BATCH_SIZE)):
+            logits = offsets[rows] + policy(_blurred(inputs, rows, training.input_noise))
+            surprise = -(good[rows] * logits.log_softmax(dim=-1)).sum() / len(rows)
+            # A Gaussian prior, which counts for less the more programs there are.
+            strays = (policy.shared / training.common_spread).square().sum()
+            strays += (_HIDDEN_LENGTH * policy.head / training.particular_spread).square().sum()
+            optimiser.zero_grad()
+            torch.autograd.backward(surprise + strays / 2 / len(lessons))
+            torch.nn.utils.clip_grad_norm_(network, 1.0)
+            optimiser.step()
+        annealing.step()
+    return policy.cpu()
+
+
+def pretrain(
+    batches: list[Batch], folder: RecordFolder, training: Training
+) -> tuple[Policy, Header]:
+    if not batches:
+        raise UserError(f"there are no records in {folder.path}. Run `warmtuner policy collect`.")
+    policy = fit(gather_lessons(batches, folder, training), training)
+    return policy, Header(
+        training.encoder,
+        policy.facts,
+        sorted({project_of(batch.workload) for batch in batches}),
+        sorted({source for batch in batches for source in batch.sources}),
+        sum(record.sampler in training.samplers for batch in batches for record in batch.records),
+    )

@@ -1,0 +1,40 @@
+"""What kinds of x86 instruction a function is made of, from GCC's assembly."""
+
+import math
+import platform
+import re
+from collections import Counter
+
+_FUNCTION = re.compile(r"^\t\.type\t([^\s,.]+)\S*, @function\n(.*?)^\t\.size\t", re.M | re.S)
+_INSTRUCTION = re.compile(r"^\t[a-z]", re.M)
+_KINDS = {
+    name: re.compile(rf"^\t(?:{pattern})", re.M)
+    for name, pattern in {
+        "packed integer": r"v?p(?!ush|op|xor|refetch|ause)\w+\t",
+        "packed real": r"v?(?:add|sub|mul|div|min|max|sqrt)p[sd]\t",
+        "scalar real": r"v?(?:add|sub|mul|div|min|max|sqrt|u?comi)s[sd]\t",
+        "branches": r"j(?!mp)\w+\t",
+        "indirect jumps": r"(?:notrack )?(?:jmp|call)\t\*",
+        "calls": r"call\t",
+        "conditional moves": r"cmov|set",
+        "shifts": r"s[ah][lr]|ro[lr]",
+        "stack traffic": r"\w+\t.*\(%rsp\)",
+    }.items()
+}
+
+
+def instruction_mix(assembly: str, shares: dict[str, float]) -> dict[str, float]:
+    """The mean over the functions in `shares`. Rare kinds matter, so fractions are square roots."""
+    bodies: dict[str, str] = {}
+    for name, body in _FUNCTION.findall(assembly) if platform.machine() == "x86_64" else ():
+        if shares.get(name):
+            bodies[name] = bodies.get(name, "") + body
+    mix: Counter[str] = Counter()
+    for name, body in bodies.items():
+        weight, size = (
+            shares[name] / sum(map(shares.__getitem__, bodies)),
+            len(_INSTRUCTION.findall(body)) or 1,
+        )
+        kinds = {kind: math.sqrt(len(form.findall(body)) / size) for kind, form in _KINDS.items()}
+        mix.update({k: weight * x for k, x in (kinds | {"instructions": math.log(size)}).items()})
+    return dict(mix)
