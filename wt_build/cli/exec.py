@@ -13,11 +13,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
 
 
+def _check_products(root: Path, folders: list[Path]) -> int:
+    """After a build: say so if it left untuned programs, as an up-to-date tree does."""
+    from wt_build.project.products import unmeasured_products
+    from wt_build.project.profile import read_profiles
+    from wt_build.shim import process
+    from wt_build.shim.switches import Switches
+
+    try:
+        profiles = read_profiles(root)
+    except UserError:
+        return 0  # The shim has said it, or failed in strict mode.
+    # Where sources were edited the shim has said why, and the code is bound to differ.
+    current = [profile for profile in profiles if not profile.stale_parts(root)]
+    names = [os.path.relpath(path) for path in unmeasured_products(root, current, folders)]
+    if not names:
+        return 0
+    step = next((p.facts["rebuild"] for p in current if "rebuild" in p.facts), "")
+    process.say(
+        f"{', '.join(names)} is not the measured code. If it was built before the profile, "
+        f"rebuild from clean{': ' * bool(step)}{step}"
+    )
+    return int(Switches(str(root)).strict)
+
+
 def run(args: argparse.Namespace) -> int:
     import shutil
 
     from wt_build.project.interception import intercepting
-    from wt_build.project.products import check_products
     from wt_build.project.settings import find_project
     from wt_build.shim import process
 
@@ -33,6 +56,6 @@ def run(args: argparse.Namespace) -> int:
         signal.signal(number, signal.SIG_DFL)
     status = process.run([program, *command[1:]])
     if status == 0 and root and os.environ.get("WARMTUNER") != "off":
-        status = check_products(root, folders)
+        status = _check_products(root, folders)
     sys.stdout.flush()
     process.end_like(status)

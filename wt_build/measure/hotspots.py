@@ -101,3 +101,14 @@ def attribute(
     for (_, binary), count in samples.items():
         binaries[str(binary)] += count if binary not in linked else 0
     return HotSpots(weights, "perf", min(share, 1.0), binaries.most_common(1)[0][0])
+
+
+def by_size(compiles: list[Record]) -> HotSpots:
+    """Where size is the objective, the largest functions are the hot ones."""
+    functions = defined_functions([Path(record.kept_output or "") for record in compiles])
+    weights: Counter[tuple[str, str]] = Counter()
+    for record in compiles:
+        for name, size in functions[Path(record.kept_output or "")].items():
+            weights[record.unit, name.partition(".")[0]] += size or 1
+    # An LTO object may show no function.
+    return HotSpots(weights or Counter((record.unit, "main") for record in compiles), "code size")

@@ -6,9 +6,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 from scipy.stats import median_abs_deviation
 
+from wt_build.measure.score import Score
 from wt_build.measure.statistics import Speedup, centre, log_ratios, speedup
 from wt_build.project.variant import TrialError, Variant
 
@@ -19,13 +21,27 @@ _MAX_DUEL_ROUNDS = 40
 
 @dataclass
 class Race:
-    """Round k of every variant's `times` was run at about the same moment."""
+    """`times` are costs by the objective. Round k of each was run at about the same moment."""
 
     times: dict[Variant, list[float]]
     failures: dict[Variant, TrialError] = field(default_factory=dict)
 
     def speedup(self, reference: Variant, contender: Variant) -> Speedup:
         return speedup(self.times[reference], self.times[contender])
+
+    def _scores(self, variant: Variant) -> list[Score]:
+        return cast(list[Score], self.times[variant])
+
+    def seconds(self, variant: Variant) -> list[float]:
+        return [score.seconds for score in self._scores(variant)]
+
+    def speedups_by_command(self, reference: Variant, contender: Variant) -> dict[int, Speedup]:
+        """By their place in the workload."""
+        columns = (
+            zip(*(s.parts for s in self._scores(v)), strict=True) for v in (reference, contender)
+        )
+        pairs = enumerate(zip(*columns, strict=True))
+        return {number: speedup(*pair) for number, pair in pairs if all(pair[0])}
 
     def edge(self, reference: Variant, contender: Variant) -> float:
         return centre(log_ratios(self.times[reference], self.times[contender]))

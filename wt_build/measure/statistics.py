@@ -31,5 +31,8 @@ def speedup(reference: Sequence[float], contender: Sequence[float]) -> Speedup:
     ratios = log_ratios(reference, contender)
     if len(ratios) < 4:
         return Speedup(math.exp(centre(ratios)), 0.0, math.inf, len(ratios))
+    if min(ratios) == max(ratios):  # Sizes do not vary, and nor may a coarse figure.
+        exact = math.exp(ratios[0])
+        return Speedup(exact, exact, exact, len(ratios))
     low, high = mstats.trimmed_mean_ci(ratios, limits=(_TRIM, _TRIM), alpha=0.05)
     return Speedup(math.exp(trim_mean(ratios, _TRIM)), math.exp(low), math.exp(high), len(ratios))

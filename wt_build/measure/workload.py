@@ -1,41 +1,39 @@
 """Runs the user's workload on a variant, and checks its results before its time counts."""
 
 import contextlib
-import hashlib
 import os
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wt_build.errors import UserError
+from wt_build.measure.outputs import STDOUT, Outputs, Tolerance
+from wt_build.measure.score import FigureError, Score, Scoring
+from wt_build.project.settings import Settings
 from wt_build.project.snapshot import Snapshot, remove
 from wt_build.project.variant import TrialError, Variant
 from wt_build.project.workspace import Result, Workspace
 
 WRONG_OUTPUT = "wrong output"
-STDOUT = "standard output"
-_EMPTY = hashlib.sha256().hexdigest()
+_NOTHING_RUN = Result(0, 0.0, False, b"", "")
 
 
 class WorkloadTimeoutError(UserError):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Run:
-    seconds: float
+    """`seconds` and `figures` are by command. `unreadable` says what is wrong with a figure."""
+
     last: Result
     command: str
-    results: dict[str, str]
-
-
-def _digest(path: Path) -> str:
-    if path.is_symlink():
-        return f"link to {os.readlink(path)}"
-    if not path.is_file():
-        return "folder" if path.is_dir() else "absent"
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    outputs: Outputs
+    seconds: list[float] = field(default_factory=list)
+    figures: list[list[float]] = field(default_factory=list)
+    unreadable: str = ""
+    all_seconds: float = 0.0
 
 
 def _written_at(path: Path) -> int | None:
@@ -43,24 +41,26 @@ def _written_at(path: Path) -> int | None:
 
 
 class Workload:
-    """One run is all of `commands` in order, from the same files each time."""
+    """One run is the set-up and then each command in order, from the same files each time."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        snapshot: Snapshot,
-        commands: Sequence[str],
-        products: Sequence[Path],
-        outputs: Sequence[str] = (),
-        check: str = "",
+        self, workspace: Workspace, snapshot: Snapshot, settings: Settings, products: Sequence[Path]
     ) -> None:
         self._workspace = workspace
         self._snapshot = snapshot
-        self.commands = commands
+        self.commands = settings.run
+        self.scoring = Scoring.of(settings)
         self._products = set(products)
-        self._check = check
+        self._setup, self._check, self._is_tested = (
+            settings.setup,
+            settings.check,
+            bool(settings.test),
+        )
+        self._tolerance = Tolerance(settings.tolerance, settings.absolute_tolerance)
         view = str(workspace.view)
-        self._outputs = [workspace.host(workspace.relocated(name), view) for name in outputs]
+        self._outputs = [
+            workspace.host(workspace.relocated(name), view) for name in settings.output
+        ]
         self._outside = [path for path in self._outputs if not path.is_relative_to(workspace.base)]
         self._stdout = workspace.new_folder() / "stdout"
         self._written: set[Path] = set()
@@ -68,38 +68,71 @@ class Workload:
         self._deleted_first = [path for path in self._outside if not os.path.lexists(path)]
         self._watched: set[Path] = set(workspace.trees)
         self._searched_everywhere: set[Variant | None] = set()
-        self.expected: dict[str, str] = {}
-        self.usual_seconds = 0.0
+        self.expected = Outputs()
+        self._figure_counts: list[int] = []
+        # For the commands alone, and with the set-up and the checks.
+        self.usual_seconds = self.round_seconds = 0.0
+
+    def _set_up(
+        self, variant: Variant | None, timeout: float
+    ) -> tuple[Result, dict[Path, int | None]]:
+        """Also gives what it wrote, which is the run's input and not its result."""
+        # If it uses the program, that must not count in PGO data.
+        elsewhere = {"GCOV_PREFIX": str(self._stdout.parent)}
+        result = self._workspace.run(self._setup, env=elsewhere, timeout=timeout)
+        given = self._changes(variant)
+        for path in (path for path in given if path.is_file() and not path.is_symlink()):
+            # Or a write within the same tick of the clock would go unseen.
+            os.utime(path, ns=(path.stat().st_atime_ns, path.stat().st_mtime_ns - 1))
+        return result, {path: _written_at(path) for path in given}
+
+    def _run_commands(self, run: _Run, timeout: float, wrapper: Sequence[str]) -> bytes | None:
+        """Under a metric, returns what they printed less the figures."""
+        rest, start = b"", 0
+        for run.command in self.commands:
+            argv = [*wrapper, "sh", "-c", self._workspace.relocated(run.command)]
+            left = timeout - sum(run.seconds)
+            run.last = self._workspace.run(argv, timeout=left, stdout=self._stdout)
+            run.seconds.append(run.last.seconds)
+            if not run.last.ok:
+                break
+            if self.scoring.metric:
+                printed = self._stdout.read_bytes()
+                try:
+                    figures, text = self.scoring.read(os.fsdecode(printed[start:]))
+                    run.figures.append(figures or self.scoring.read(run.last.stderr)[0])
+                    rest, start = rest + os.fsencode(text), len(printed)
+                except FigureError as error:
+                    run.unreadable = str(error)
+        return rest if self.scoring.metric else None
 
     def _execute(
         self, variant: Variant | None, timeout: float, wrapper: Sequence[str] = ()
     ) -> _Run:
         with self._workspace.exclusive:
+            started = time.monotonic()
             if self._workspace.may_hold_strays:
                 self._workspace.may_hold_strays = False
                 self._snapshot.restore(self._changes(None))
             if variant:
                 variant.install()
-            outside = {path: _written_at(path) for path in self._outside}
             for path in (*self._deleted_first, self._stdout):
                 remove(path)
             try:
-                seconds = 0.0
-                for command in self.commands:
-                    line = self._workspace.relocated(command)
-                    argv = [*wrapper, "sh", "-c", line]
-                    last = self._workspace.run(argv, timeout=timeout - seconds, stdout=self._stdout)
-                    seconds += last.seconds
-                    if not last.ok:
-                        break
-                changed = self._changes(variant)
+                last, given = self._set_up(variant, timeout) if self._setup else (_NOTHING_RUN, {})
+                run = _Run(last, self._setup, Outputs(self._tolerance))
+                outside = {path: _written_at(path) for path in self._outside}
+                printed = self._run_commands(run, timeout, wrapper) if last.ok else None
+                changed = [p for p in self._changes(variant) if given.get(p, -1) != _written_at(p)]
                 unwritten = [p for p, when in outside.items() if _written_at(p) in (when, None)]
                 self._written.update(changed, outside.keys() - unwritten)
-                results = self._results(changed) if last.ok else {}
-                results |= dict.fromkeys(map(str, unwritten), "absent")
-                if last.ok and self._check:
-                    results = {"--check": self._judge(timeout)}
-                return _Run(seconds, last, command, results)
+                if run.last.ok and self._check:
+                    run.outputs.digests["--check"] = self._judge(timeout)
+                elif run.last.ok:
+                    self._note_results(run.outputs, changed, printed)
+                    run.outputs.digests |= dict.fromkeys(map(str, unwritten), "absent")
+                run.all_seconds = time.monotonic() - started
+                return run
             finally:
                 self._snapshot.restore(self._changes(variant))
                 self._searched_everywhere.add(variant)
@@ -111,27 +144,34 @@ class Workload:
         self._watched.update(path.parent for path in changed)
         return changed
 
-    def _results(self, changed: list[Path]) -> dict[str, str]:
+    def _note_results(self, outputs: Outputs, changed: list[Path], printed: bytes | None) -> None:
         if self._outputs:
             changed = [file for output in self._outputs for file in (output, *output.rglob("*"))]
+        if printed is None:
+            outputs.add_file(STDOUT, self._stdout)
+        else:
+            outputs.add_data(STDOUT, printed if printed.strip() else b"")
         # Python's byte-code caches record when and where they were made.
-        files = (path for path in changed if "__pycache__" not in path.parts)
-        return {STDOUT: _digest(self._stdout)} | {
-            self._workspace.shown(p): _digest(p) for p in files
-        }
+        for path in (path for path in changed if "__pycache__" not in path.parts):
+            outputs.add_file(self._workspace.shown(path), path)
 
     def _judge(self, timeout: float) -> str:
         environment = {"WARMTUNER_STDOUT": str(self._stdout)}
         verdict = self._workspace.run(self._check, None, environment, 60 + timeout, self._stdout)
         return "passed" if verdict.ok else f"failed with status {verdict.status}{verdict.tail}"
 
-    def _differences(self, results: dict[str, str]) -> list[str]:
-        names = sorted(results.keys() | self.expected.keys())
-        return [name for name in names if results.get(name) != self.expected.get(name)]
+    def _differences(self, run: _Run) -> list[str]:
+        lost = run.unreadable or list(map(len, run.figures)) != self._figure_counts
+        return self.expected.differences(run.outputs) + ["--metric"] * bool(lost)
+
+    def _score(self, run: _Run, variant: Variant) -> Score:
+        return self.scoring.score(
+            run.seconds, run.figures, variant.size if self.scoring.by_size else 0
+        )
 
     def run_slowly(self, variant: Variant, wrapper: Sequence[str] = ()) -> None:
         """For profiling and training, whose code never ships: it only has to succeed."""
-        self._require_success(self._execute(variant, 10 + 60 * self.usual_seconds, wrapper).last)
+        self._require_success(self._execute(variant, 10 + 60 * self.round_seconds, wrapper).last)
 
     def _require_success(self, last: Result) -> None:
         if last.timed_out:
@@ -139,13 +179,13 @@ class Workload:
         if not last.ok:
             raise TrialError("the workload failed", f" with status {last.status}{last.tail}")
 
-    def time(self, variant: Variant) -> float:
-        """Seconds for one run that gave the right results. Raises TrialError for any other."""
-        run = self._execute(variant, 1 + 4 * self.usual_seconds)
+    def time(self, variant: Variant) -> Score:
+        """The cost of one run that gave the right results. Raises TrialError for any other."""
+        run = self._execute(variant, 1 + 4 * self.round_seconds)
         self._require_success(run.last)
-        if differing := self._differences(run.results):
+        if differing := self._differences(run):
             raise TrialError(WRONG_OUTPUT, f" ({', '.join(differing[:5])})")
-        return run.seconds
+        return self._score(run, variant)
 
     def _baseline_run(self, timeout: float) -> _Run:
         run = self._execute(None, timeout)
@@ -157,17 +197,27 @@ class Workload:
                 f"project's own build. It runs in the project's top folder, and must exit with 0."
                 f"{run.last.tail}"
             )
-        if run.results.get("--check", "passed") != "passed":
+        if run.outputs.digests.get("--check", "passed") != "passed":
             raise UserError(
                 f"--check `{self._check}` must pass on the project's own build, but "
-                f"{run.results['--check']}"
+                f"{run.outputs.digests['--check']}"
+            )
+        if self.scoring.metric and (run.unreadable or not self._has_figure(run)):
+            cause = run.unreadable or "nothing matches"
+            raise UserError(
+                f"--metric finds no figure in what the workload prints: {cause}. Give a pattern "
+                "with brackets around the number. For google-benchmark, run it with "
+                "--benchmark_format=json."
             )
         return run
+
+    def _has_figure(self, run: _Run) -> bool:
+        return replace(self.scoring, by_size=False).score(run.seconds, run.figures, 0) > 0
 
     def learn_baseline(self, timeout: float) -> None:
         """Find out what the products now in place give, and that they always give it."""
         first = self._baseline_run(timeout)
-        self.expected = first.results
+        self.expected, self._figure_counts = first.outputs, list(map(len, first.figures))
         for output in self._outputs:
             if not any(path.is_relative_to(output) for path in self._written):
                 raise UserError(
@@ -176,9 +226,17 @@ class Workload:
                 )
         second = self._baseline_run(timeout)
         self._require_repeatable(second)
-        self.usual_seconds = min(first.seconds, second.seconds)
+        self.usual_seconds = min(sum(first.seconds), sum(second.seconds))
+        self.round_seconds = min(first.all_seconds, second.all_seconds)
         self._find_leftover_outputs(timeout)
-        if not self._check and set(self.expected.values()) <= {_EMPTY, "folder", "absent"}:
+        if self.expected.is_empty and self.scoring.metric:
+            if not self._is_tested:
+                raise UserError(
+                    "the workload prints nothing but its figures, so a wrong result would go "
+                    "unseen. Let it print a result too (with Google Benchmark, as a label), add a "
+                    "--run that does, or give --check or --test."
+                )
+        elif self.expected.is_empty:
             raise UserError(
                 "the workload prints nothing and writes no file in the project, so a wrong result "
                 "would go unseen. Let it print its result, name its file with --output, or judge "
@@ -186,12 +244,13 @@ class Workload:
             )
 
     def _require_repeatable(self, run: _Run) -> None:
-        if differing := self._differences(run.results):
+        if differing := self._differences(run):
             narrow = "" if STDOUT in differing else ", or name the files that matter with --output"
             raise UserError(
                 f"the workload's output varies between runs of the same build "
-                f"({', '.join(differing[:5])}), as when it prints timings. Judge each run with "
-                f"--check CMD, which gets its standard output as input{narrow}."
+                f"({', '.join(differing[:5])}), as when it prints timings. Name those with "
+                "--metric, or judge each run with --check CMD, which gets its standard output as "
+                f"input{narrow}."
             )
 
     def _find_leftover_outputs(self, timeout: float) -> None:
@@ -205,19 +264,19 @@ class Workload:
             kept = self._deleted_first
             self._deleted_first = [*kept, *group]
             with contextlib.suppress(UserError):
-                if not self._differences(self._baseline_run(timeout).results):
+                if not self._differences(self._baseline_run(timeout)):
                     if group is overwritten:
                         return
                     continue
             self._deleted_first = kept
 
-    def require_steady(self, baseline: Variant) -> float:
+    def require_steady(self, baseline: Variant) -> Score:
         """Time the baseline. Where it fails, the workload is at fault and not a candidate."""
-        run = self._execute(baseline, 10 + 20 * self.usual_seconds)
+        run = self._execute(baseline, 10 + 20 * self.round_seconds)
         if not run.last.ok:
             raise UserError(
                 f"the workload `{run.command}` does not always work on the project's own build: "
                 f"it {'hung' if run.last.timed_out else 'failed'}. Fix that first.{run.last.tail}"
             )
         self._require_repeatable(run)
-        return run.seconds
+        return self._score(run, baseline)

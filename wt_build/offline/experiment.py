@@ -8,12 +8,12 @@ import msgspec
 
 from wt_build.errors import UserError
 from wt_build.offline.paper_space import PaperSubject
-from wt_build.offline.workloads import built
 from wt_build.project.settings import load_settings
 from wt_build.project.variant import Variant
 from wt_build.search.grpo import Hyperparameters, Learner
 from wt_build.search.strategy import search
 from wt_build.search.warm_start import warm_start
+from wt_build.tuning.baseline import built
 from wt_build.tuning.budget import Budget
 from wt_build.tuning.journal import Journal
 from wt_build.tuning.options import look_over

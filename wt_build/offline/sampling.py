@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from wt_build.decisions import BASELINE, PROGRAM, Candidate, from_choices, kind_of
 from wt_build.errors import UserError
-from wt_build.offline.workloads import built
 from wt_build.project.settings import load_settings
 from wt_build.search.context import digest
 from wt_build.search.grpo import Learner
@@ -20,6 +19,7 @@ from wt_build.search.strategy import search
 from wt_build.search.trial import Trial
 from wt_build.shim.options import all_options
 from wt_build.toolchain import gcc
+from wt_build.tuning.baseline import built
 from wt_build.tuning.budget import Budget
 from wt_build.tuning.journal import Journal, journal_of
 from wt_build.tuning.options import look_over

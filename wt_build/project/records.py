@@ -1,5 +1,6 @@
 """Reads the calls that the shim recorded."""
 
+import contextlib
 import marshal
 import os
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from wt_build.errors import UserError
 from wt_build.shim.call import Call
 from wt_build.shim.record import RECORD_SUFFIX
+from wt_build.shim.state import write_whole
 
 
 @dataclass(eq=False)
@@ -45,3 +47,17 @@ def load_records(folder: Path, drop_deleted: bool = True) -> list[Record]:
         if not (drop_deleted and record.source and not os.path.exists(record.source)):
             records.append(record)
     return records
+
+
+def replace_remarks(folder: Path, fresh: list[Record]) -> None:
+    """Brings the calls that ordinary builds harvested up to date with a build made elsewhere."""
+    by_unit = {
+        record.unit: record for record in fresh if record.unit and record.remarks is not None
+    }
+    for path in folder.glob("*" + RECORD_SUFFIX) if by_unit else ():
+        with contextlib.suppress(EOFError, ValueError, TypeError, KeyError):  # Or it is no unit's.
+            stored = marshal.loads(path.read_bytes())
+            record = by_unit[stored["unit"]]
+            if stored["remarks"] != record.remarks:
+                renewed = stored | {"remarks": record.remarks, "injected": record.injected}
+                write_whole(str(path), marshal.dumps(renewed))

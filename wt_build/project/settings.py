@@ -1,7 +1,9 @@
 """`warmtuner.toml`: the settings that people edit."""
 
 import difflib
+import math
 import os
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,7 +19,9 @@ from wt_build.shim.units import SETTINGS_FILE, nearest_with
 
 MAX_SETTINGS_BYTES = 1 << 20
 MAX_BUDGET_SECONDS = 7 * 86400
-_LISTS = ("run", "output", "hot", "exclude", "deny")
+GOOGLE_BENCHMARK = "google-benchmark"
+_LISTS = ("run", "weight", "output", "hot", "exclude", "deny")
+_WORDS = ("objective", "isolation", "cpu")
 
 
 def seconds_in(budget: str | float) -> float:
@@ -27,9 +31,25 @@ def seconds_in(budget: str | float) -> float:
     return seconds
 
 
+def growth_limit(cap: str) -> float:
+    """The ratio that a cap such as "10%" allows."""
+    if not (spelled := re.fullmatch(r"\s*\+?(\d+(?:\.\d+)?)\s*%\s*", cap)):
+        raise ValueError(f"the cap {cap!r} is not a percentage such as 10%")
+    return 1 + float(spelled[1]) / 100
+
+
 class Settings(msgspec.Struct, frozen=True):
     build: str = "make"
     run: list[str] = []
+    weight: list[float] = []
+    setup: str = ""
+    metric: str = ""
+    higher_is_better: bool = False
+    objective: Literal["time", "size"] = "time"
+    max_size_growth: str = ""
+    max_compile_growth: str = ""
+    tolerance: float = 0.0
+    absolute_tolerance: float = 0.0
     clean: str = ""
     check: str = ""
     test: str = ""
@@ -52,6 +72,34 @@ class Settings(msgspec.Struct, frozen=True):
 
     def __post_init__(self) -> None:
         seconds_in(self.budget)
+        for cap in filter(None, (self.max_size_growth, self.max_compile_growth)):
+            growth_limit(cap)
+        self._check_scoring()
+        self._check_options()
+
+    def _check_scoring(self) -> None:
+        if self.weight and len(self.weight) != len(self.run):
+            raise ValueError(
+                f"{len(self.run)} run commands need as many weights, not {len(self.weight)}"
+            )
+        if self.weight and not (all(0 <= w < math.inf for w in self.weight) and any(self.weight)):
+            raise ValueError("weights must be 0 or more, and not all 0")
+        if not (0 <= self.tolerance < 1 and 0 <= self.absolute_tolerance < math.inf):
+            raise ValueError("a tolerance must be 0 or more, and a relative one below 1")
+        if self.metric.lower() == GOOGLE_BENCHMARK:
+            if self.higher_is_better:
+                raise ValueError(f"{GOOGLE_BENCHMARK} gives times, so lower is better")
+        elif self.metric:
+            try:
+                groups = re.compile(self.metric).groups
+            except (re.error, RecursionError, OverflowError) as error:
+                raise ValueError(f"the metric is not a regular expression: {error}") from error
+            if not groups:
+                raise ValueError(
+                    "the metric needs brackets around the figure, as in 'took (\\S+) ms'"
+                )
+
+    def _check_options(self) -> None:
         options = all_options()
         for name in (*self.deny, *self.pin):
             if name not in options:
@@ -77,7 +125,7 @@ class Settings(msgspec.Struct, frozen=True):
 
     @property
     def commands(self) -> list[str]:
-        named = (self.build, *self.run, self.clean, self.check, self.test, self.holdout)
+        named = (self.build, self.setup, *self.run, self.clean, self.check, self.test, self.holdout)
         return [command for command in named if command]
 
 
@@ -119,6 +167,10 @@ def _document(root: Path) -> tomlkit.TOMLDocument:
         raise UserError(f"{path} is not valid TOML: {error}. Correct it, or delete it.") from error
 
 
+def saved_names(root: Path) -> set[str]:
+    return set(map(_field, _document(root)))
+
+
 def load_settings(root: Path, overrides: dict[str, Any] | None = None) -> Settings:
     values: dict[str, Any] = {}
     where = root / SETTINGS_FILE
@@ -129,7 +181,9 @@ def load_settings(root: Path, overrides: dict[str, Any] | None = None) -> Settin
             raise UserError(f"{where}: there is no setting {key!r}{hint or '. Remove it.'}")
         if name in values:
             raise UserError(f"{where}: {name} is set twice. Remove one.")
-        values[name] = [value] if name in _LISTS and isinstance(value, str) else value
+        values[name] = [value] if name in _LISTS and not isinstance(value, list) else value
+        if name in _WORDS and isinstance(value, str):
+            values[name] = value.strip().lower()
     try:
         return msgspec.convert(values | (overrides or {}), Settings)
     except msgspec.ValidationError as error:
@@ -141,6 +195,14 @@ def load_settings(root: Path, overrides: dict[str, Any] | None = None) -> Settin
             else "options"
         )
         raise UserError(f"{origin}: {str(error).replace('`$.', '`')}") from error
+
+
+def load_tuned_project(budget: str | None) -> tuple[Path, Settings]:
+    root = require_project()
+    settings = load_settings(root, {"budget": budget} if budget else {})
+    if not settings.run:
+        raise UserError(f"{root / SETTINGS_FILE} names no workload. Run `warmtuner tune` first.")
+    return root, settings
 
 
 def settings_text(root: Path, overrides: dict[str, Any]) -> bytes:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from wt_build.project.workspace import Result
-from wt_build.toolchain.elf import code_hash
+from wt_build.toolchain.elf import code_hash, loaded_size
 
 
 class TrialError(Exception):
@@ -54,6 +54,10 @@ class Variant:
     def code(self) -> str:
         joined = "".join(code for _, code in sorted(self.product_code.items()))
         return hashlib.sha256(joined.encode()).hexdigest()[:16]
+
+    @cached_property
+    def size(self) -> int:
+        return sum(map(loaded_size, self.files.values()))
 
     def install(self) -> None:
         """A fresh copy each time, so that no variant keeps lucky or unlucky pages of memory."""

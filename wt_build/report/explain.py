@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wt_build.decisions import PROGRAM, kind_of, place_of, unit_of, unit_scope
+from wt_build.decisions import PROGRAM, Candidate, kind_of, place_of, unit_of, unit_scope
 from wt_build.project.profile import Profile
 from wt_build.shim.options import PROGRAM_WIDE, all_options
 from wt_build.shim.units import source_of
@@ -19,10 +19,10 @@ _IN_WORDS = {
 }
 
 
-def _flags_by_scope(profile: Profile) -> dict[str, str]:
+def _flags_by_scope(decisions: Candidate) -> dict[str, str]:
     flags: dict[str, list[str]] = {}
     ordered = sorted(
-        profile.decisions, key=lambda d: (d.option != "level", d.option not in PROGRAM_WIDE, d)
+        decisions, key=lambda d: (d.option != "level", d.option not in PROGRAM_WIDE, d)
     )
     for scope, name, value in ordered:
         words = _IN_WORDS.get((name, value))
@@ -42,8 +42,14 @@ def _within_unit(unit: str, flags: dict[str, str]) -> list[str]:
     return own + [f"{', '.join(names)}: {spelled}" for spelled, names in places.items()]
 
 
+def part_in_words(part: Candidate) -> str:
+    """Decisions that all belong to the program, or to one unit."""
+    flags, unit = _flags_by_scope(part), unit_of(min(part).scope)
+    return flags.get(PROGRAM) or f"{source_of(unit)}: {'; '.join(_within_unit(unit, flags))}"
+
+
 def decision_lines(profile: Profile) -> list[str]:
-    flags = _flags_by_scope(profile)
+    flags = _flags_by_scope(profile.decisions)
     count = len(profile.tuned_units)
     shared = [f"  {count} unit{'s' * (count != 1)}: {flags[PROGRAM]}"] if PROGRAM in flags else []
     decided = sorted({unit_of(scope) for scope in flags if scope != PROGRAM})
@@ -54,11 +60,14 @@ def decision_lines(profile: Profile) -> list[str]:
 
 def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool) -> list[str]:
     """`installed` is the compiler that wt-cc runs here by default."""
-    facts, flags = profile.facts, _flags_by_scope(profile)
+    facts, flags = profile.facts, _flags_by_scope(profile.decisions)
     lines = [f"Profile for {profile.compiler}" + ", without the GCC plugin" * profile.is_fallback]
     if "speedup" in facts:
         interval = facts.get("interval", "").replace("-", " to ")
         lines.append(f"  measured: {facts['speedup']}x (95% interval {interval})")
+    lines += (
+        [f"  size:     {facts['size']} times the project's own build"] if "size" in facts else []
+    )
     lines += [f"  program:  {name}" for name in profile.products]
     lines += [f"  build:    {facts['rebuild']}"] if "rebuild" in facts else []
     lines += [f"  every unit below: {flags[PROGRAM]}"] if PROGRAM in flags else []

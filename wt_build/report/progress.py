@@ -56,3 +56,11 @@ class TerminalProgress:
         if abs(best - self._printed_best) >= 0.01:
             self._printed_best = best
             self._print()
+
+
+class NoProgress:
+    def stage(self, description: str) -> None:
+        pass
+
+    def searched(self, trials: int, best: float) -> None:
+        pass

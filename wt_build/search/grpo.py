@@ -88,6 +88,9 @@ class Learner:
             if name in RECIPE_OPTIONS
         }
 
+    def _is_redrawn(self, option: str) -> bool:
+        return option in self._options and option not in self._space.pinned
+
     def note_no_effect(self, centre: Candidate, sample: Sample) -> None:
         """These choices left the code as it was, so they are rarely worth a compile again."""
         self._idle.update(sample.candidate - centre)
@@ -112,7 +115,8 @@ class Learner:
             odds = {v: min(scale * weights[name, v] * lift[v], 1) for v in moves.get(name, ())}
             if name in moves:
                 odds[UNSET] = 0.05
-            odds[current.get(name, UNSET) if name in self._options else UNSET] = 1.0
+            kept = current.get(name) if self._is_redrawn(name) else None
+            odds[kept if kept in columns else UNSET] = 1.0
             # The policy's logits bring the lift in again.
             row = [math.log(odds[v] / lift[v] + 1e-9) if v in odds else _NEVER for v in columns]
             rows.append(row + [_NEVER] * (self._policy.shape[1] - len(row)))
@@ -138,7 +142,7 @@ class Learner:
             drawn = torch.multinomial(probabilities[row], 1).flatten().tolist()
             choices = zip(self._policy.columns.items(), drawn, strict=True)
             chosen = {name: columns[column] for (name, columns), column in choices if column}
-            kept = {d for d in centre if d.scope != scope or d.option not in self._options}
+            kept = {d for d in centre if d.scope != scope or not self._is_redrawn(d.option)}
             candidate = from_choices(scope, chosen) | kept
             if candidate != centre and candidate not in tried:
                 group.setdefault(candidate, Sample(scope, candidate))
@@ -165,7 +169,7 @@ class Learner:
         rows = torch.tensor([self._scopes.index(sample.scope) for sample in samples])
         advantages = self._advantages(torch.tensor(rewards, dtype=torch.float64), rows).float()
         chosen = (
-            {k: v for k, v in made_at(c, s).items() if k in self._options} for s, c in samples
+            {k: v for k, v in made_at(c, s).items() if self._is_redrawn(k)} for s, c in samples
         )
         taken = torch.stack([self._policy.indices(choices) for choices in chosen])
         sampled_with = None

@@ -13,7 +13,7 @@ from wt_build.search.effects import Choice, Observation, estimate_effects, obser
 from wt_build.search.opening import COSTLY, RECIPE_OPTIONS, recipe_of
 from wt_build.search.policy import MOVE, OPENING, UNSET, Question
 from wt_build.search.records import Batch, Record
-from wt_build.shim.options import all_options
+from wt_build.search.space import options_for
 
 # equal: the paper's, where every record that beat its reference counts alike.
 # gain: each counts by how far it is beyond noise. credit: only the choices that made the gain do.
@@ -37,7 +37,7 @@ class Lesson(NamedTuple):
 
 def table_weights() -> dict[Choice, float]:
     """What the search would try untrained."""
-    options = all_options()
+    options = options_for("time")
     return {(n, v): o.weight / len(o.values) for n, o in options.items() for v in o.values}
 
 
@@ -87,7 +87,7 @@ def _opening(question: Question, batches: list[Batch]) -> Lesson | None:
         for choice in choices:
             good[choice] += share
     # An option that no recipe had teaches nothing here.
-    options, present = all_options(), {name for choices in scores for name, _ in choices}
+    options, present = options_for("time"), {name for choices in scores for name, _ in choices}
     values = {name: options[name].values for name in RECIPE_OPTIONS if name in present}
     tried = {(name, v): 1 / (len(listed) + 1) for name, listed in values.items() for v in listed}
     return Lesson(question, _LESSON_WEIGHT / 2, good, tried)

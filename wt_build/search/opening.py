@@ -49,6 +49,8 @@ def _changed(space: Space, leader: Candidate, changes: dict[str, str]) -> Candid
 
 def warm_steps(space: Space, odds: Odds) -> list[Step]:
     """Every alternative is still tried, so a wrong expectation costs time and not the result."""
+    levels = space.values[PROGRAM].get("level", ())
+    odds = odds | {"level": {v: p for v, p in odds["level"].items() if v in (UNSET, *levels)}}
     likeliest = {name: max(values, key=values.__getitem__) for name, values in odds.items()}
     cheap = {name: value for name, value in likeliest.items() if name not in COSTLY}
     costly = {name: likeliest[name] for name in COSTLY}

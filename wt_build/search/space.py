@@ -1,7 +1,7 @@
 """What may be chosen for this project, and the recipes that are tried first."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from wt_build.decisions import (
     PROGRAM,
@@ -11,6 +11,7 @@ from wt_build.decisions import (
     in_force,
     made_at,
     needing_plugin,
+    unit_of,
 )
 from wt_build.shim.options import PROGRAM_WIDE, Option, all_options
 
@@ -23,6 +24,33 @@ _NEEDS = {
 INSTRUCTION_SET = ("arch", "isa", "fp-contract")
 _CPU_OPTIONS = (*INSTRUCTION_SET, "prefer-vector-width", "tune", "clones")
 Wave = Callable[[Candidate], list[Candidate]]
+
+
+def options_for(objective: str) -> dict[str, Option]:
+    """-Os is for size alone, and what only adds code is for time alone."""
+    options = all_options()
+    if objective == "time":
+        options["level"].values.remove("s")
+        return options
+    options["level"].values.remove("3")
+    return {
+        name: option
+        for name, option in options.items()
+        if name not in ("pgo", "clones", "inline", "arch")
+    }
+
+
+def separable_parts(candidate: Candidate, pinned: dict[str, str]) -> list[Candidate]:
+    """What can be left out by itself. Sampled choices come before those of the recipes."""
+    free = sorted(d for d in candidate if d.option not in pinned)
+    parts = [frozenset([d]) for d in free if d.option not in (*INSTRUCTION_SET, "clones")]
+    parts.sort(key=lambda part: all(decision.scope == PROGRAM for decision in part))
+    parts += [
+        frozenset(d for d in free if d.option == "clones" and unit_of(d.scope) == unit)
+        for unit in sorted({unit_of(d.scope) for d in free})
+    ]
+    parts.append(frozenset(d for d in free if d.option in INSTRUCTION_SET))
+    return list(filter(None, parts))
 
 
 @dataclass
@@ -41,7 +69,13 @@ class Space:
     clones: list[Candidate] = field(default_factory=list)
     native_tuning: str = ""
     has_plugin: bool = False
-    options: dict[str, Option] = field(default_factory=all_options)
+    options: dict[str, Option] = field(default_factory=lambda: options_for("time"))
+    has_recipes: bool = True
+
+    def focused_on(self, units: Collection[str]) -> "Space":
+        """With the program-wide choices left as they are."""
+        shares = {scope: share for scope, share in self.shares.items() if unit_of(scope) in units}
+        return replace(self, shares=shares, has_recipes=False)
 
     def moves(self, centre: Candidate, scope: str) -> dict[str, list[str]]:
         """The values worth sampling at `scope`: not those it would have without being told."""
@@ -95,6 +129,9 @@ class Space:
 
         o2, o3, lto, pgo = {"level": "2"}, {"level": "3"}, {"lto": "on"}, {"pgo": "on"}
         unrolled, lasting = {"unroll-loops": "on"}, (*_CPU_OPTIONS, "fast-math")
+        if "s" in self.options["level"].values:
+            small = {"level": "s"}
+            return [keeping((), small, small | lto, lto)]
         return [
             first,
             for_this_cpu,

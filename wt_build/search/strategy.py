@@ -2,11 +2,11 @@
 
 import itertools
 
-from wt_build.decisions import BASELINE, PROGRAM, Candidate, unit_of
+from wt_build.decisions import BASELINE, Candidate
 from wt_build.search.grpo import FAILURE_REWARD, Learner, Sample
 from wt_build.search.opening import Step, warm_steps
-from wt_build.search.space import INSTRUCTION_SET, Space
-from wt_build.search.trial import Evaluator, Trial
+from wt_build.search.space import Space, separable_parts
+from wt_build.search.trial import Evaluator, Simplifier, Trial
 
 
 def _learn(learner: Learner, group: list[Trial], codes: dict[Candidate, str]) -> None:
@@ -39,6 +39,7 @@ def search(
     evaluate([Trial(seed) for seed in dict.fromkeys(seeds) if seed != BASELINE])
     odds, allowed = learner.opening_odds(), evaluator.time_left()
     steps = warm_steps(space, odds) if odds else [Step(0, wave) for wave in space.recipe_waves()]
+    steps *= space.has_recipes
 
     def try_recipes(spent: float) -> None:
         while steps and steps[0].due <= spent:
@@ -56,23 +57,10 @@ def search(
         _learn(learner, group, codes)
 
 
-def _removable(space: Space, candidate: Candidate) -> list[Candidate]:
-    """Sampled choices come first: recipes have been compared with each other already."""
-    free = sorted(d for d in candidate if d.option not in space.pinned)
-    parts = [frozenset([d]) for d in free if d.option not in (*INSTRUCTION_SET, "clones")]
-    parts.sort(key=lambda part: all(decision.scope == PROGRAM for decision in part))
-    parts += [
-        frozenset(d for d in free if d.option == "clones" and unit_of(d.scope) == unit)
-        for unit in sorted({unit_of(d.scope) for d in free})
-    ]
-    parts.append(frozenset(d for d in free if d.option in INSTRUCTION_SET))
-    return list(filter(None, parts))
-
-
-def shrink(space: Space, evaluator: Evaluator) -> None:
+def shrink(space: Space, evaluator: Simplifier) -> None:
     """Drop the leader's decisions that do not matter, for as long as there is time."""
     winner = evaluator.leader.candidate
-    harmless = evaluator.simplify([winner - part for part in _removable(space, winner)])
+    harmless = evaluator.simplify([winner - part for part in separable_parts(winner, space.pinned)])
     # Two flags may each be needless only while the other stays, so back off by halves.
     while harmless and evaluator.has_time():
         if evaluator.settle_for(frozenset.intersection(*harmless)):

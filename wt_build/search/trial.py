@@ -34,12 +34,14 @@ class Evaluator(Protocol):
     def evaluate(self, trials: list[Trial]) -> list[Trial]:
         """Fill in the trials that there is time for, and return those. The leader may change."""
 
+    def has_time(self) -> bool: ...
+
+    def time_left(self) -> float: ...
+
+
+class Simplifier(Evaluator, Protocol):
     def simplify(self, candidates: list[Candidate]) -> list[Candidate]:
         """Those of `candidates` that seem no slower than the leader, the likeliest first."""
 
     def settle_for(self, candidate: Candidate) -> bool:
         """Make `candidate` the leader, unless fresh runs show it to be slower."""
-
-    def has_time(self) -> bool: ...
-
-    def time_left(self) -> float: ...

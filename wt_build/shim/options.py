@@ -18,7 +18,7 @@ PROGRAM_WIDE = (
 
 # name, form, weight, values (a switch has on and off), guards
 _TABLE = """
-level level 6 2,3
+level level 6 2,3,s
 lto lto 0 on
 pgo pgo 0 on
 fast-math switch 0 on math-errno,finite-math-only,signed-zeros,trapping-math,rounding-math

@@ -44,6 +44,11 @@ def code_hash(path: Path) -> str:
     return digest.hexdigest()[:32]
 
 
+def loaded_size(path: Path) -> int:
+    """Bytes of code and data, stripped or not, less the zeros that the file does not hold."""
+    return sum(s["sh_size"] for s in _loaded_sections(path) if s["sh_type"] != "SHT_NOBITS")
+
+
 def loads_text(path: Path, texts: list[bytes]) -> bool:
     """Whether any of `texts` is in memory when it runs, as an RPATH is and debug paths are not."""
     try:

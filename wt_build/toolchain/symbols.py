@@ -21,14 +21,15 @@ def exported_symbols(path: Path, is_library: bool) -> frozenset[str]:
     return frozenset(row[0] for row in rows if len(row) > 1 and row[1] in kinds)
 
 
-def defined_functions(objects: list[Path]) -> dict[Path, set[str]]:
-    functions: dict[Path, set[str]] = {path: set() for path in objects}
+def defined_functions(objects: list[Path]) -> dict[Path, dict[str, int]]:
+    """Each with its size."""
+    functions: dict[Path, dict[str, int]] = {path: {} for path in objects}
     for start in range(0, len(objects), 1000):
         for line in binutils("nm", "-AP", "--defined-only", *objects[start : start + 1000]):
             path, _, row = line.rpartition(": ")
-            name, kind, *_ = row.split()
+            name, kind, *numbers = row.split()
             if kind in "TtWwi":
-                functions[Path(path)].add(name)
+                functions[Path(path)][name] = int(numbers[1], 16) if numbers[1:] else 0
     return functions
 
 

@@ -4,9 +4,11 @@ import contextlib
 import os
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from wt_build.errors import UserError
 from wt_build.measure.workload import Workload, WorkloadTimeoutError
@@ -100,26 +102,25 @@ def _learn(workload: Workload, budget: Budget, runs: int) -> None:
     except WorkloadTimeoutError as error:
         cause = f"{error} Tuning runs it at least {runs} times."
         raise budget.too_small(cause, 0) from error
-    if workload.usual_seconds * runs > budget.left:
-        cause = f"a run takes {workload.usual_seconds:.1f} s, and tuning needs at least {runs}."
-        raise budget.too_small(cause, 2 * (budget.spent + workload.usual_seconds * runs))
+    if workload.round_seconds * runs > budget.left:
+        cause = f"a run takes {workload.round_seconds:.1f} s, and tuning needs at least {runs}."
+        raise budget.too_small(cause, 2 * (budget.spent + workload.round_seconds * runs))
 
 
 def _learn_holdout(
     workspace: Workspace, snapshot: Snapshot, settings: Settings, linked: list[Path], budget: Budget
 ) -> Workload:
-    """--check and --output were written for the workload, and serve here only if they fit."""
-    ways = [(settings.output, settings.check), (settings.output, ""), ([], "")]
-    *preferred, plain = (
-        Workload(workspace, snapshot, [settings.holdout], linked, *way) for way in ways
-    )
-    for holdout, fits in zip(preferred, (settings.check, settings.output), strict=True):
-        if fits:
-            with contextlib.suppress(UserError):
-                _learn(holdout, budget, _FEWEST_RUNS // 2)
-                return holdout
-    _learn(plain, budget, _FEWEST_RUNS // 2)
-    return plain
+    """--check, --output and --metric were written for the workload, and serve only if they fit."""
+    full = replace(settings, run=[settings.holdout], weight=[])
+    ways = [full, replace(full, check=""), replace(full, check="", output=[])]
+    ways += [replace(way, metric="") for way in ways]
+    *preferred, plain = [way for number, way in enumerate(ways) if way not in ways[number + 1 :]]
+    for way in preferred:
+        with contextlib.suppress(UserError):
+            _learn(holdout := Workload(workspace, snapshot, way, linked), budget, _FEWEST_RUNS // 2)
+            return holdout
+    _learn(holdout := Workload(workspace, snapshot, plain, linked), budget, _FEWEST_RUNS // 2)
+    return holdout
 
 
 def _used_products(products: dict[Path, Record]) -> dict[Path, Record]:
@@ -170,9 +171,7 @@ def establish(
         )
     bypass_wrappers(workspace, list(linked))
     snapshot = Snapshot(workspace.trees, workspace.new_folder())
-    workload = Workload(
-        workspace, snapshot, settings.run, list(linked), settings.output, settings.check
-    )
+    workload = Workload(workspace, snapshot, settings, list(linked))
     exports = Exports(linked)
     _forget_access(list(linked))
     before_timing()
@@ -185,7 +184,11 @@ def establish(
             f"the workload never runs what the build made ({names}). If it runs an installed "
             "copy, name the built one by its path, as in ./program."
         )
-    if workload.usual_seconds < SHORTEST_RUN:
+    if (
+        workload.usual_seconds < SHORTEST_RUN
+        and settings.objective == "time"
+        and not settings.metric
+    ):
         raise UserError(
             f"the workload takes {1000 * workload.usual_seconds:.1f} ms, too short to time. Give "
             f"it a larger input: it needs {1000 * SHORTEST_RUN:.0f} ms, and 0.1 to 1 s is best."
@@ -208,3 +211,11 @@ def establish(
         holdout,
         test_seconds,
     )
+
+
+@contextlib.contextmanager
+def built(folder: Path, settings: Settings) -> Iterator[tuple[Workspace, Baseline]]:
+    """The workload's own budget only limits how long its build and its runs may take."""
+    with Workspace(folder, settings.commands, settings.isolation) as workspace:
+        budget = Budget(settings.budget_seconds, time.monotonic())
+        yield workspace, establish(workspace, settings, budget, before_timing=lambda: None)

@@ -10,7 +10,7 @@ from pathlib import Path
 from wt_build.decisions import PROGRAM, unit_scope
 from wt_build.search.context import Context, Excerpt
 from wt_build.toolchain.assembly import instruction_mix
-from wt_build.toolchain.remarks import parse_remarks, parse_vectorising
+from wt_build.toolchain.remarks import Remark, parse_remarks, parse_vectorising
 from wt_build.toolchain.symbols import demangled
 from wt_build.tuning.subject import Subject
 from wt_build.tuning.survey import Survey
@@ -62,10 +62,10 @@ def _identifier(name: str) -> str:
     return ["", *re.findall(r"\w+", re.sub(r"<.*>", "", name).partition("(")[0])][-1]
 
 
-class _UnitView:
+class UnitView:
     def __init__(self, subject: Subject, unit: str, survey: Survey) -> None:
         workspace, record, spots = subject.workspace, subject.units[unit], subject.spots
-        self._named: Callable[[str], str] = cache(
+        self.named: Callable[[str], str] = cache(
             lambda file: workspace.shown(workspace.host(file, record.cwd))
         )
         self._survey, self._remarks = survey, parse_remarks(survey.remarks)
@@ -77,7 +77,7 @@ class _UnitView:
         )
         spelled = [record.source or "", *(remark.file for remark in self._remarks)]
         files = [
-            f for f in dict.fromkeys(map(self._named, spelled)) if not f.startswith(("/", ".."))
+            f for f in dict.fromkeys(map(self.named, spelled)) if not f.startswith(("/", ".."))
         ]
         definitions = {
             name: Excerpt(file, *lines)
@@ -89,7 +89,7 @@ class _UnitView:
         ]
 
     def _within(self, excerpts: Iterable[Excerpt], file: str, line: int) -> bool:
-        return any(e.first <= line <= e.last and e.path == self._named(file) for e in excerpts)
+        return any(e.first <= line <= e.last and e.path == self.named(file) for e in excerpts)
 
     def _with_inlined(self, definitions: dict[str, Excerpt]) -> list[Excerpt]:
         names = list(dict.fromkeys(map(_identifier, demangled(list(self._shares)))))
@@ -100,15 +100,19 @@ class _UnitView:
                 names += [callee for callee in callees if callee not in names]
         return [definitions[name] for name in names if name in definitions]
 
+    def calls(self) -> list[Remark]:
+        """GCC's last word on each call in the hot code."""
+        inside = (r for r in self._remarks if self._within(self.excerpts, *r[:2]))
+        return list({remark[:3]: remark for remark in inside}.values())
+
     def facts(self) -> dict[str, float]:
-        calls = {r[:3]: r for r in self._remarks if self._within(self.excerpts, *r[:2])}
         counts = Counter(
             "inlined calls"
             if call.inlined
             else "calls out of the unit"
             if "not available" in call.reason
             else "missed inlining"
-            for call in calls.values()
+            for call in self.calls()
         )
         for (file, line), done in parse_vectorising(self._survey.remarks).items():
             counts["vectorised loops" if done else "missed loops"] += self._within(
@@ -122,7 +126,7 @@ class _UnitView:
 
 
 def describe(subject: Subject, surveys: dict[str, Survey]) -> Context:
-    views = {unit: _UnitView(subject, unit, survey) for unit, survey in surveys.items()}
+    views = {unit: UnitView(subject, unit, survey) for unit, survey in surveys.items()}
     whole = {"own time": subject.spots.own_share, "hot units": math.log(len(subject.hot))}
     facts = {unit_scope(unit): view.facts() | whole for unit, view in views.items()}
     means: Counter[str] = Counter()

@@ -14,10 +14,25 @@ from wt_build.shim import state
 from wt_build.tuning.baseline import Baseline
 from wt_build.tuning.subject import Subject
 
+# Every edit under `watch` starts a journal.
+_MOST_KEPT, _MOST_RECALLED = 200, 300
+_JUDGING = (
+    "weight", "setup", "metric", "higher_is_better", "objective", "max_size_growth",
+    "max_compile_growth", "tolerance", "absolute_tolerance",
+)  # fmt: skip
+
 
 class _Entry(msgspec.Struct):
     trial: Trial | None = None
     leader: Candidate | None = None
+
+
+def _read(path: Path) -> tuple[list[Trial], list[Candidate]]:
+    entries = []
+    for line in path.read_bytes().splitlines():
+        with contextlib.suppress(ValueError, msgspec.MsgspecError):  # A kill cut it short.
+            entries.append(msgspec.convert(json.loads(line), _Entry))
+    return [e.trial for e in entries if e.trial], [e.leader for e in entries if e.leader]
 
 
 class Journal:
@@ -28,14 +43,20 @@ class Journal:
         self._path = folder / "trials" / f"{name}.jsonl"
         self._path.parent.mkdir(exist_ok=True)
         self._path.touch()
-        self.earlier: list[Trial] = []
-        self.leaders: list[Candidate] = []
-        for line in self._path.read_bytes().splitlines():
-            with contextlib.suppress(ValueError, msgspec.MsgspecError):  # A kill cut it short.
-                entry = msgspec.convert(json.loads(line), _Entry)
-                self.earlier += [entry.trial] if entry.trial else []
-                self.leaders += [entry.leader] if entry.leader else []
+        self.earlier, self.leaders = _read(self._path)
         self._append("")
+        others = set(self._path.parent.glob("*.jsonl")) - {self._path}
+        self._others = sorted(others, key=lambda path: -path.stat().st_mtime_ns)
+        for path in self._others[_MOST_KEPT:]:
+            path.unlink()
+
+    def history(self) -> list[Trial]:
+        """Sampled trials from the latest other conditions, as before an edit, the oldest first."""
+        sampled: list[Trial] = []
+        for path in self._others[:_MOST_KEPT]:
+            if len(sampled) < _MOST_RECALLED:
+                sampled[:0] = (trial for trial in _read(path)[0] if trial.scope)
+        return sampled[-_MOST_RECALLED:]
 
     def _append(self, line: str) -> None:
         with self._path.open("a") as file:
@@ -51,7 +72,7 @@ def journal_of(subject: Subject, settings: Settings, baseline: Baseline) -> Jour
         subject.compiler,
         baseline.variant.code,
         sorted((unit, subject.describe(unit).facts["source"]) for unit in subject.units),
-        sorted(baseline.workload.expected.items()),
+        sorted(baseline.workload.expected.digests.items()),
         (
             settings.run,
             settings.check,
@@ -61,5 +82,10 @@ def journal_of(subject: Subject, settings: Settings, baseline: Baseline) -> Jour
             settings.plugin,
         ),
         (sorted(settings.deny), sorted(settings.pinned.items())),
+        *(
+            (name, value)
+            for name in _JUDGING
+            if (value := getattr(settings, name)) != getattr(Settings(), name)
+        ),
     )
     return Journal(Path(state.folder(str(subject.workspace.root))), conditions)

@@ -6,7 +6,7 @@ from wt_build.decisions import PROGRAM, Decision, unit_of, unit_scope
 from wt_build.errors import UserError
 from wt_build.project.settings import Settings
 from wt_build.search.context import Context
-from wt_build.search.space import Space
+from wt_build.search.space import Space, options_for
 from wt_build.shim import inject
 from wt_build.shim.options import all_options
 from wt_build.toolchain import gcc
@@ -28,7 +28,7 @@ _SHAPES_DEFAULTS = ("level", "arch", "isa")
 def look_over(
     subject: Subject, settings: Settings, stored_needs_plugin: bool = False
 ) -> tuple[Space, Context]:
-    library = subject.plugin_library(stored_needs_plugin)
+    library = "" if settings.objective == "size" else subject.plugin_library(stored_needs_plugin)
     hot = {unit: subject.units[unit] for unit in subject.hot}
     surveys = survey_units(subject.workspace, hot, library)
     targets = find_targets(surveys, subject.spots) if library else None
@@ -39,6 +39,8 @@ def _probe_space(subject: Subject, settings: Settings, targets: Targets | None) 
     """`targets` is None where the plugin is not used."""
     hottest = subject.units[next(iter(subject.hot))]
     denied = {*settings.deny, *([] if settings.fast_math else ["fast-math"])}
+    options = options_for(settings.objective)
+    denied |= all_options().keys() - options.keys()
     accepted = gcc.accepted_values(hottest.compiler)
     for name, value in settings.pinned.items():
         if value not in accepted.get(name, ()):
@@ -49,7 +51,10 @@ def _probe_space(subject: Subject, settings: Settings, targets: Targets | None) 
     def open_to(unit: str) -> dict[str, list[str]]:
         firsts = {name: values[0] for name, values in accepted.items() if name not in denied}
         return {
-            name: accepted[name] for name in inject.applicable(subject.units[unit].call, firsts)
+            name: [
+                v for v in accepted[name] if v in (*options[name].values, settings.pinned.get(name))
+            ]
+            for name in inject.applicable(subject.units[unit].call, firsts)
         }
 
     values = {unit_scope(unit): open_to(unit) for unit in subject.hot}
@@ -73,7 +78,7 @@ def _probe_space(subject: Subject, settings: Settings, targets: Targets | None) 
     shares = {unit_scope(unit): share for unit, share in subject.hot.items()}
     shares[PROGRAM] = _PROGRAM_SHARE * sum(shares.values())
     cpus = [] if "arch" in denied else gcc.cpu_choices(hottest.compiler, settings.cpu)
-    space = Space(values, shares, defaults, cpus, settings.pinned)
+    space = Space(values, shares, defaults, cpus, settings.pinned, options=options)
     space.native_tuning = gcc.native_tuning(hottest.compiler)
     if targets:
         _add_plugin_actions(space, targets, open_to)
@@ -88,7 +93,7 @@ def _add_plugin_actions(
     space: Space, targets: Targets, open_to: Callable[[str], dict[str, list[str]]]
 ) -> None:
     space.has_plugin = True
-    options = all_options()
+    options = space.options
     for scope, share in targets.functions.items():
         space.values[scope] = {
             name: values

@@ -14,6 +14,7 @@ from wt_build.project.workspace import Workspace
 from wt_build.shim.units import SETTINGS_FILE, source_of
 from wt_build.tuning.baseline import Baseline
 
+TESTS_FAILED = "--test failed"
 _NOT_TUNED = "the ordinary build is not tuned"
 _SHELL_SYNTAX = frozenset(";&|<>()`\n")
 _MAKE_OPTIONS_WITH_VALUE = ("-C", "-f", "-I")
@@ -23,6 +24,11 @@ _MAKE_OPTIONS_WITH_VALUE = ("-C", "-f", "-I")
 class OrdinaryBuild:
     command: str
     variant: Variant
+    records: list[Record]
+
+    @property
+    def compiler_seconds(self) -> float:
+        return sum(record.seconds for record in self.records)
 
 
 def _is_simple(command: str) -> bool:
@@ -92,37 +98,42 @@ class Rebuilder:
         names = sorted({os.path.join(".", workspace.shown(source)) for source in sources})
         return shlex.join(["touch", "-c", *names]) + " && "
 
-    def _try(self, command: str, profile: Profile, settings: bytes) -> Variant:
+    def _try(
+        self, command: str, profiles: list[Profile], settings: bytes, strict: bool
+    ) -> OrdinaryBuild:
         workspace = self._workspace
         workspace.reset()
         recording.remove_profile(workspace)
         (workspace.tree / SETTINGS_FILE).unlink(missing_ok=True)
         (workspace.tree / SETTINGS_FILE).write_bytes(settings)
-        write_profiles(workspace.tree, [profile])
+        write_profiles(workspace.tree, profiles)
         # Strict, so that nothing is quietly built with less than the profile.
-        environment = self._environment | {"WARMTUNER": "strict"}
+        environment = self._environment | {"WARMTUNER": "strict" if strict else "on"}
+        environment |= {"WARMTUNER_HARVEST": "1"} if self._settings.harvest else {}
         result, records = recording.run_recorded(workspace, command, environment, self._patience)
         if not result.ok:
             raise TrialError("the ordinary build failed" if records else _NOT_TUNED, result.tail)
-        missed = profile.tuned_units.keys() - {record.unit for record in records}
+        wanted = profiles[0].tuned_units.keys() & {record.unit for record in self._baseline.records}
+        missed = wanted - {record.unit for record in records}
         if missed or not all(path.exists() for path in self._baseline.products):
             names = ", ".join(sorted(map(source_of, missed))[:5]) or "the program"
             raise TrialError(_NOT_TUNED, f": it did not rebuild {names}")
         self._baseline.exports.require_same()  # The workload may not use them all.
-        return Variant.collect(list(self._baseline.products), workspace.new_folder())
+        variant = Variant.collect(list(self._baseline.products), workspace.new_folder())
+        return OrdinaryBuild(command, variant, records)
 
-    def build(self, profile: Profile, settings: bytes) -> OrdinaryBuild:
+    def build(self, profiles: list[Profile], settings: bytes, strict: bool = True) -> OrdinaryBuild:
         """Builds from a fresh copy of the user's tree, and runs --test there. Raises TrialError."""
         baseline, workspace = self._baseline, self._workspace
         try:
-            first = self._first_step(profile)
+            first = self._first_step(profiles[0])
             ways = _through_shim(baseline.build, baseline.records, workspace.environment)
             commands = [first + way for way in ways]
             if all(record.invoked_as == "launcher" for record in baseline.records):
                 commands.insert(0, baseline.build)  # The CMake module sees to rebuilding.
             for command in commands:
                 try:
-                    built = OrdinaryBuild(command, self._try(command, profile, settings))
+                    built = self._try(command, profiles, settings, strict)
                     break
                 except TrialError as error:
                     if command == commands[-1] or error.reason != _NOT_TUNED:
@@ -131,7 +142,7 @@ class Rebuilder:
                 environment = recording.shim_environment(workspace)
                 tested = workspace.run(self._settings.test, None, environment, self._patience)
                 if not tested.ok:
-                    raise TrialError("--test failed", tested.tail)
+                    raise TrialError(TESTS_FAILED, tested.tail)
             return built
         finally:
             baseline.snapshot.restore()

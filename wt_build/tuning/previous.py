@@ -1,6 +1,7 @@
 """The profile that a retune has to beat."""
 
 import shutil
+from functools import cache
 from pathlib import Path
 
 from wt_build.decisions import PROGRAM, Candidate, made_at, needing_plugin, unit_of
@@ -35,23 +36,25 @@ class StoredProfiles:
             program = made_at(profile.decisions, PROGRAM)
             if (
                 profile.tuned_units.keys() <= self._subject.units.keys()
-                and self._is_unedited(profile)
+                and not self.edited_units(profile)
                 and all(map(space.allows, profile.decisions))
                 and space.pinned.items() <= program.items()
             ):
                 return profile
         return None
 
-    def _is_unedited(self, profile: Profile) -> bool:
+    def edited_units(self, profile: Profile) -> set[str]:
         """Judged in the workspace, where generated files exist too."""
-        subject = self._subject
-        expected: dict[str, str] = {}
+        subject, checksum, edited = self._subject, cache(file_checksum), set()
         for name, unit in profile.tuned_units.items():
-            layout = subject.workspace.layout(subject.units[name].cwd)
-            expected |= {layout.path(header): crc for header, crc in unit.headers.items()}
-            expected[str(subject.source(name))] = unit.facts["source"]
-            expected |= {str(unit.pgo_data): unit.facts["pgo"]} if unit.pgo_data else {}
-        return all(file_checksum(path) == crc for path, crc in expected.items())
+            if name in subject.units:
+                layout = subject.workspace.layout(subject.units[name].cwd)
+                expected = {layout.path(header): crc for header, crc in unit.headers.items()}
+                expected[str(subject.source(name))] = unit.facts["source"]
+                expected |= {str(unit.pgo_data): unit.facts["pgo"]} if unit.pgo_data else {}
+                if any(checksum(path) != crc for path, crc in expected.items()):
+                    edited.add(name)
+        return edited
 
     def seeds(self, space: Space) -> list[Candidate]:
         """What still applies of the rivals' decisions."""

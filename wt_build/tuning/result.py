@@ -5,8 +5,7 @@ from typing import Literal, Protocol
 
 from wt_build.measure.statistics import Speedup
 from wt_build.project.profile import Profile
-
-NO_CHANGE = Speedup(1.0, 1.0, 1.0, 0)
+from wt_build.tuning.verdict import Confirmation
 
 
 @dataclass
@@ -14,16 +13,15 @@ class TuningResult:
     """With "no-gain" the build stays as it was, and `reason` says why."""
 
     outcome: Literal["tuned", "no-gain"] = "no-gain"
-    speedup: Speedup = NO_CHANGE
     reason: str = ""
-    control: Speedup | None = None
-    holdout: Speedup | None = None
+    confirmation: Confirmation | None = None
     fallback: Speedup | None = None
     profile: Profile | None = None
     kept_previous: bool = False
     rebuild: str = ""
     trials: int = 0
     resumed_trials: int = 0
+    remote_trials: int = 0
     rejected: dict[str, int] = field(default_factory=dict)
     hot: dict[str, float] = field(default_factory=dict)
     profiler: str = ""

@@ -2,70 +2,78 @@
 
 import contextlib
 import time
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from wt_build.decisions import Candidate
 from wt_build.measure.workload import WRONG_OUTPUT
+from wt_build.project.cluster import machine_lock
 from wt_build.project.profile import Profile
 from wt_build.project.runners import Cancelled
-from wt_build.project.settings import Settings, save_settings
+from wt_build.project.settings import save_settings
 from wt_build.project.training import NO_DATA
 from wt_build.project.variant import TrialError
-from wt_build.project.workspace import Workspace
 from wt_build.search.context import Context
-from wt_build.search.grpo import Learner
+from wt_build.search.grpo import Hyperparameters, Learner
 from wt_build.search.policy_file import locate
 from wt_build.search.space import Space
 from wt_build.search.strategy import search, shrink
 from wt_build.search.warm_start import warm_start
 from wt_build.shim.units import source_of
-from wt_build.tuning.baseline import Baseline
+from wt_build.tuning.history import save_history
 from wt_build.tuning.journal import journal_of
 from wt_build.tuning.options import look_over
 from wt_build.tuning.previous import StoredProfiles
-from wt_build.tuning.result import Progress, TuningResult
-from wt_build.tuning.schedule import Schedule
+from wt_build.tuning.remote import RemoteTrials
+from wt_build.tuning.result import TuningResult
 from wt_build.tuning.shipping import Shipping
+from wt_build.tuning.start import Session
 from wt_build.tuning.subject import Subject
 from wt_build.tuning.trials import Entrant, Trials
 
 
 class Tuning:
-    def __init__(
-        self,
-        workspace: Workspace,
-        settings: Settings,
-        baseline: Baseline,
-        schedule: Schedule,
-        progress: Progress,
-    ) -> None:
-        self._workspace = workspace
-        self._settings = settings
-        self._baseline = baseline
-        self._schedule = schedule
-        self._progress = progress
-        self._root = workspace.root
-        self._result = TuningResult(isolation=workspace.isolation)
+    def __init__(self, session: Session, client: Any = None) -> None:
+        """With a Dask `client`, trials are screened on its cluster."""
+        self._session = session
+        self._client = client
+        self._settings = session.settings
+        self._schedule = session.schedule
+        self._root = session.workspace.root
+        self._result = TuningResult(isolation=session.workspace.isolation)
 
     @contextlib.contextmanager
     def _stage(self, name: str) -> Iterator[None]:
-        self._progress.stage(name)
+        self._session.progress.stage(name)
         started = time.monotonic()
         try:
             yield
         finally:
             self._result.seconds[name] = time.monotonic() - started
 
+    def _alone(self) -> contextlib.AbstractContextManager[object]:
+        """A worker may share this machine."""
+        return machine_lock() if self._client else contextlib.nullcontext()
+
     def run(self, overrides: dict[str, Any]) -> TuningResult:
-        result = self._result
         with self._stage("finding the hot code"):
-            subject = Subject(self._workspace, self._settings, self._baseline)
-            stored = StoredProfiles(self._root, subject)
-            found = None
-            if subject.is_busy:
-                found = look_over(subject, self._settings, stored.needs_plugin)
-        save_settings(self._root, overrides)
+            subject = Subject(self._session.workspace, self._settings, self._session.baseline)
+        return self.improve(subject, None, [], overrides)
+
+    def improve(
+        self,
+        subject: Subject,
+        focus: list[str] | None,
+        seeds: list[Candidate],
+        overrides: dict[str, Any] | None = None,
+    ) -> TuningResult:
+        """With a `focus`, only those units are searched, and trials from before an edit count."""
+        result, stored = self._result, StoredProfiles(self._root, subject)
+        with self._stage("asking the compiler"):
+            found = (
+                look_over(subject, self._settings, stored.needs_plugin) if subject.is_busy else None
+            )
+        save_settings(self._root, overrides or {})
         result.notes, result.profiler = subject.notes, subject.spots.method
         result.hot = {source_of(unit): share for unit, share in subject.hot.items()}
         if not found:
@@ -75,10 +83,22 @@ class Tuning:
         previous = stored.valid(space)
         if stored.breaks(self._settings, space):
             result.notes.append(stored.remove_rivals("the settings no longer allow its flags"))
-        finalists = self._search(subject, space, context, stored, previous)
-        result.reason = "no candidate was faster than the project's own flags"
-        with self._schedule.budget.interruptible(lambda: None):
-            self._ship(subject, finalists, stored, previous)
+        allowed = [frozenset(filter(space.allows, seed)) | space.recipe({}) for seed in seeds]
+        seeds = [] if previous else [*allowed, *stored.seeds(space)]
+        space = space.focused_on(focus) if focus else space
+        trials = self._search(subject, space, context, previous, seeds)
+        with self._alone():
+            winner = trials.champion()
+            self._account_for(trials, stored)
+            if not focus:
+                save_history(self._root, trials.history())
+            better = "smaller" if self._settings.objective == "size" else "faster"
+            result.reason = f"no candidate was {better} than the project's own flags"
+            if focus and previous and winner.profile is previous:  # It has just been confirmed.
+                result.kept_previous = True
+                return result
+            with self._schedule.budget.interruptible(lambda: None):
+                self._ship(subject, [winner, *trials.runner_up(winner)], stored, previous)
         if result.outcome == "no-gain" and stored.rivals:
             result.notes.append(
                 "The earlier profile is still in place. Delete warmtuner.lock to build without it."
@@ -97,7 +117,7 @@ class Tuning:
         for number, finalist in enumerate(finalists):
             if not finalist.profile or (number and not self._schedule.can_ship(finalist.variant)):
                 return
-            shipping = Shipping(self._workspace, self._settings, self._baseline, subject, result)
+            shipping = Shipping(self._session, subject, result)
             try:
                 with self._stage("checking the ordinary build"):
                     shipping.rebuild(
@@ -111,53 +131,61 @@ class Tuning:
                 if finalist is not finalists[-1]:
                     result.notes.append(f"A faster candidate was rejected: {error}")
 
-    def _learner(self, space: Space, context: Context, seed: int) -> Learner:
-        warm = None
-        if checkpoint := locate(self._settings.policy, self._root):
+    def _learner(self, space: Space, context: Context, seed: int, machines: int) -> Learner:
+        warm, checkpoint = None, locate(self._settings.policy, self._root)
+        if checkpoint and self._settings.objective == "time":  # Records are of speed.
             with self._stage("reading the hot code"):
                 warm = warm_start(checkpoint, context.code, self._schedule.budget.seconds)
             self._result.notes += [warm.note] if warm.note else []
-        return Learner(space, context.facts, seed, warm)
+        settings = Hyperparameters(group_size=machines * Hyperparameters.group_size)
+        return Learner(space, context.facts, seed, warm, settings)
 
     def _search(
         self,
         subject: Subject,
         space: Space,
         context: Context,
-        stored: StoredProfiles,
         previous: Profile | None,
-    ) -> list[Entrant]:
-        """The winner, and a plainer leader to turn to if it cannot ship."""
-        result, schedule, runners = self._result, self._schedule, self._workspace.runners
-        journal = journal_of(subject, self._settings, self._baseline)
-        resumed = result.resumed_trials = len(journal.earlier)
+        seeds: list[Candidate],
+    ) -> Trials:
+        session, schedule, runners = self._session, self._schedule, subject.workspace.runners
+        journal = journal_of(subject, self._settings, session.baseline)
+        resumed = self._result.resumed_trials = len(journal.earlier)
         seed = self._settings.seed + resumed
         trials = Trials(
             subject,
-            self._baseline,
+            session.baseline,
             journal,
             schedule,
             seed,
-            lambda count, best: self._progress.searched(resumed + count, best),
+            lambda count, best: session.progress.searched(resumed + count, best),
         )
-        learner = self._learner(space, context, seed)
+        remote = self._client and RemoteTrials(self._client, trials, subject, self._settings)
+        learner = self._learner(space, context, seed, remote.machines if remote else 1)
+        earlier = journal.earlier if space.has_recipes else journal.history() + journal.earlier
         promising = sorted((t for t in journal.earlier if not t.rejected), key=lambda t: t.speedup)
-        seeds = [*journal.leaders[-1:], *(t.candidate for t in promising[-1:])]
-        seeds += [] if previous else stored.seeds(space)
+        seeds = [*journal.leaders[-1:], *(t.candidate for t in promising[-1:]), *seeds]
         with schedule.budget.interruptible(runners.cancel), contextlib.suppress(Cancelled):
-            with self._stage("searching"):
+            with (
+                self._stage("searching"),
+                contextlib.closing(remote) if remote else contextlib.nullcontext(),
+            ):
                 if previous:
                     trials.defend(previous)
-                search(space, learner, trials, journal.earlier, seeds)
+                search(space, learner, remote or trials, earlier, seeds)
             schedule.shrinking = True
             if trials.best.profile and trials.best.profile is not previous:
-                with self._stage("shrinking the winner"):
+                with self._stage("shrinking the winner"), self._alone():
                     shrink(space, trials)
         runners.resume()
-        winner = trials.champion()
-        result.interrupted = schedule.budget.interrupted
-        result.trials = resumed + len(trials.finished)
-        result.rejected = dict(Counter(t.rejected for t in trials.finished if t.rejected))
+        self._result.remote_trials = remote.screened if remote else 0
+        return trials
+
+    def _account_for(self, trials: Trials, stored: StoredProfiles) -> None:
+        result = self._result
+        result.interrupted = self._schedule.budget.interrupted
+        result.trials = result.resumed_trials + len(trials.finished)
+        result.rejected = trials.history().rejected
         result.seconds |= trials.seconds
         if no_data := trials.failures.get(NO_DATA):
             result.notes.append(f"PGO was left out: {no_data}.")
@@ -169,4 +197,3 @@ class Tuning:
             )
         if trials.defender_failure:
             result.notes.append(stored.remove_rivals(f"it gives {trials.defender_failure}"))
-        return [winner, *trials.runner_up(winner)]

@@ -19,10 +19,10 @@ class Schedule:
         self.budget = budget
         self.shrinking = False
         self._baseline = baseline
-        self._copying_seconds = copying_seconds
+        self.copying_seconds = copying_seconds
         self._held_back = 0.0
-        # Restoring and checking files comes on top of the run itself.
-        self._run_seconds = 1.1 * baseline.workload.usual_seconds + 0.005
+        # Restoring files comes on top of the run itself.
+        self._run_seconds = 1.1 * baseline.workload.round_seconds + 0.003
         self.longest_duel = max(8 * self._run_seconds, budget.seconds / 40)
 
     def time_to_race(self, contenders: int) -> float:
@@ -38,15 +38,15 @@ class Schedule:
     def holdout_seconds(self) -> float:
         if not self._baseline.holdout:
             return 0.0
-        least = 2.2 * FEWEST_ROUNDS * self._baseline.holdout.usual_seconds
+        least = 2.2 * FEWEST_ROUNDS * self._baseline.holdout.round_seconds
         return max(least, self.confirming_seconds / 3)
 
-    def _shipping_seconds(self, winner: Variant, has_fallback: bool = False) -> float:
+    def shipping_seconds(self, winner: Variant, has_fallback: bool = False) -> float:
         baseline = self._baseline
         slowdown = 1 + max(0.0, winner.added_work) / sum(
             record.seconds for record in baseline.records
         )
-        building = 1.1 * baseline.build_seconds * slowdown + 3 * self._copying_seconds
+        building = 1.1 * baseline.build_seconds * slowdown + 3 * self.copying_seconds
         checking = baseline.test_seconds * slowdown + self.holdout_seconds
         building += has_fallback * (0.5 + max(0.0, winner.added_work) / (2 * CORES))
         return building + checking + self.confirming_seconds + 0.5
@@ -54,7 +54,7 @@ class Schedule:
     def can_ship(self, winner: Variant) -> bool:
         """The confirmation can be cut short, and the budget overrun a little, for a real gain."""
         slack = self.confirming_seconds / 2 + 0.03 * self.budget.seconds
-        return self._shipping_seconds(winner) < self.budget.left + slack
+        return self.shipping_seconds(winner) < self.budget.left + slack
 
     def deadline(self, leader: Variant, decisions: Candidate) -> float:
         """When the current stage must end."""
@@ -62,7 +62,7 @@ class Schedule:
             return 0.0
         end = (
             self.budget.end
-            - self._shipping_seconds(leader, bool(needing_plugin(decisions)))
+            - self.shipping_seconds(leader, bool(needing_plugin(decisions)))
             - self._held_back
         )
         sampled = sum(d.scope != PROGRAM and d.option != "clones" for d in decisions)

@@ -4,19 +4,19 @@ import contextlib
 import re
 
 from wt_build.decisions import PROGRAM, made_at, needing_plugin, unit_of
-from wt_build.measure.statistics import Speedup
 from wt_build.project.profile import Profile, write_profiles
-from wt_build.project.settings import Settings, settings_text
+from wt_build.project.records import Record
+from wt_build.project.settings import settings_text
 from wt_build.project.variant import TrialError, Variant
-from wt_build.project.workspace import Workspace
 from wt_build.shim.plugin import argument_for
 from wt_build.tuning import verdict
 from wt_build.tuning.annotation import annotate
-from wt_build.tuning.baseline import Baseline
+from wt_build.tuning.caps import require_within_caps
 from wt_build.tuning.ordinary import Rebuilder
 from wt_build.tuning.previous import StoredProfiles
 from wt_build.tuning.result import TuningResult
 from wt_build.tuning.schedule import Schedule
+from wt_build.tuning.start import Session
 from wt_build.tuning.subject import Subject
 
 _ABSOLUTE_PATH = re.compile(r"(^|[\s='\"])(-\w)?/")
@@ -25,37 +25,36 @@ _ABSOLUTE_PATH = re.compile(r"(^|[\s='\"])(-\w)?/")
 class Shipping:
     """Call `rebuild`, then `confirm`. Both fill in `result`, and may raise TrialError."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        settings: Settings,
-        baseline: Baseline,
-        subject: Subject,
-        result: TuningResult,
-    ) -> None:
-        self._workspace = workspace
-        self._settings = settings
-        self._baseline = baseline
+    def __init__(self, session: Session, subject: Subject, result: TuningResult) -> None:
+        self._workspace = session.workspace
+        self._settings = session.settings
+        self._baseline = session.baseline
         self._subject = subject
         self._result = result
         self._builds: list[tuple[Profile, Variant]] = []
         self._command = ""
+        self.records: list[Record] = []
         self._is_stored = False
 
-    def rebuild(self, profile: Profile, trial: Variant, is_stored: bool) -> None:
+    def rebuild(
+        self, profile: Profile, trial: Variant | None, is_stored: bool, is_vetted: bool = True
+    ) -> None:
         """Build it as the user will. From here on only that build counts."""
         self._is_stored = is_stored
         if not is_stored:
             narrow = needing_plugin(profile.decisions)
             profile.decisions -= {
-                d for d in narrow if (unit_of(d.scope), argument_for(*d)) in trial.skipped
+                d for d in narrow if trial and (unit_of(d.scope), argument_for(*d)) in trial.skipped
             }
             annotate(profile, self._subject)
         rebuilder = Rebuilder(self._workspace, self._settings, self._baseline)
-        built = rebuilder.build(profile, settings_text(self._workspace.root, {}))
+        built = rebuilder.build([profile], settings_text(self._workspace.root, {}))
         self._builds, self._command = [(profile, built.variant)], built.command
-        if built.variant.code != trial.code:
+        self.records = built.records
+        require_within_caps(self._settings, self._baseline, built.variant)
+        if not (trial and is_vetted and built.variant.code == trial.code):
             self._subject.vet(profile.decisions, built.variant)
+        if trial and built.variant.code != trial.code:
             self._result.notes.append(
                 "The ordinary build gives other code than the trial did, as when it embeds a date "
                 "or random number. The ordinary build's is what was checked and measured."
@@ -72,7 +71,7 @@ class Shipping:
                 annotate(profile, self._subject)
                 if self._settings.test:
                     settings = settings_text(self._workspace.root, {})
-                    variant = rebuilder.build(profile, settings).variant
+                    variant = rebuilder.build([profile], settings).variant
                 profile.facts["plugin"] = "absent"
                 self._builds.append((profile, variant))
 
@@ -81,7 +80,9 @@ class Shipping:
         main, *others = verdict.confirm(self._baseline, variants, schedule, self._settings.seed)
         if isinstance(main, TrialError):
             raise main
-        result.speedup, result.control, result.holdout = main.speedup, main.control, main.holdout
+        result.confirmation = main
+        if main.slowed and not main.by_size:
+            raise TrialError("one command got slower", f" ({main.slowed})")
         result.reason = main.objection
         if result.reason:
             return
@@ -89,11 +90,11 @@ class Shipping:
         result.kept_previous = self._is_stored
         if self._is_stored:
             return
-        shipped = [self._described(*self._builds[0], main.speedup)]
+        shipped = [self._described(*self._builds[0], main)]
         for build, fallback in zip(self._builds[1:], others, strict=True):
             if not isinstance(fallback, TrialError) and not fallback.objection:
                 result.fallback = fallback.speedup
-                shipped.append(self._described(*build, fallback.speedup))
+                shipped.append(self._described(*build, fallback))
         if stored.damaged:
             result.notes.append(stored.set_damaged_aside())
         write_profiles(self._workspace.root, [*stored.others, *shipped])
@@ -104,8 +105,10 @@ class Shipping:
                 "it. Types whose alignment follows the instruction set must match theirs."
             )
 
-    def _described(self, profile: Profile, variant: Variant, gain: Speedup) -> Profile:
-        workspace = self._workspace
+    def _described(
+        self, profile: Profile, variant: Variant, found: verdict.Confirmation
+    ) -> Profile:
+        workspace, gain = self._workspace, found.speedup
         profile.products = {
             workspace.layout(workspace.seen(place.parent)).name(str(place)): code
             for place, code in variant.product_code.items()
@@ -114,6 +117,7 @@ class Shipping:
             "speedup": f"{gain.ratio:.3f}",
             "interval": f"{gain.low:.3f}-{gain.high:.3f}",
         }
+        profile.facts |= {"size": f"{found.size:.3f}"}
         if not _ABSOLUTE_PATH.search(self._command):
             profile.facts["rebuild"] = self._command
         return profile

@@ -25,6 +25,7 @@ from wt_build.shim.switches import matches
 from wt_build.shim.units import file_checksum, source_of, spelling
 from wt_build.toolchain import gcc, symbols
 from wt_build.tuning.baseline import Baseline
+from wt_build.tuning.caps import require_within_caps
 from wt_build.tuning.vetting import vet
 
 # These work only if every unit of the program takes part.
@@ -54,13 +55,7 @@ class Subject:
         baseline = self._baseline
         replay = Replay(self.workspace, self._links, self._counters)
         relinked = self._faithful(replay, [])
-        samples = hotspots.sample(self.workspace, baseline.workload, relinked or baseline.variant)
-        linked = {place: link.compiles for place, link in self._links.items()}
-        seconds = baseline.workload.usual_seconds
-        # Where the project uses LTO itself, its objects do not say which functions they hold.
-        own_lto = any(name.startswith("-flto") for r in replay.compiles for name in r.call.names)
-        attributable = None if own_lto else samples
-        sampled = attributable and hotspots.attribute(attributable, linked, self.compiles, seconds)
+        sampled = self._sampled_spots(replay, relinked or baseline.variant)
         unseen = any(link.unseen for link in self._links.values())
         if relinked and (sampled or not unseen):
             self._adopt(replay, replay.compiles, sampled or None)
@@ -81,6 +76,18 @@ class Subject:
             self._settings.clean,
         )
         self._adopt(real, self.compiles, sampled or None)
+
+    def _sampled_spots(self, replay: Replay, variant: Variant) -> hotspots.HotSpots | None:
+        if self._settings.objective == "size":
+            return hotspots.by_size(replay.compiles or self.compiles)
+        # Where the project uses LTO itself, its objects do not say which functions they hold.
+        if any(name.startswith("-flto") for r in replay.compiles for name in r.call.names):
+            return None
+        workload = self._baseline.workload
+        if not (samples := hotspots.sample(self.workspace, workload, variant)):
+            return None
+        linked = {place: link.compiles for place, link in self._links.items()}
+        return hotspots.attribute(samples, linked, self.compiles, workload.usual_seconds)
 
     def _faithful(self, replay: Replay, recompiling: list[Record]) -> Variant | None:
         with contextlib.suppress(TrialError):
@@ -198,11 +205,16 @@ class Subject:
         facts = {"object": os.path.basename(record.output), "level": record.call.level}
         return Unit(facts | {"source": file_checksum(str(self.source(unit)))})
 
-    def profile(self, candidate: Candidate, retrain: frozenset[str] = frozenset()) -> Profile:
+    def profile(
+        self, candidate: Candidate, retrain: frozenset[str] = frozenset(), everywhere: bool = False
+    ) -> Profile:
         program = made_at(candidate, PROGRAM)
         names = {unit_of(d.scope) for d in candidate if d.scope != PROGRAM}
         if program:
-            names |= set(self.units if program.keys() & _WHOLE_PROGRAM else self.hot)
+            everywhere |= (
+                bool(program.keys() & _WHOLE_PROGRAM) or self._settings.objective == "size"
+            )
+            names |= set(self.units if everywhere else self.hot)
         units = {name: Unit(dict(self.describe(name).facts)) for name in names}
         if "pgo" in program:
             for name, counters in self._trainer.data_for(candidate, set(retrain)).items():
@@ -212,13 +224,22 @@ class Subject:
                     units[name].facts["spelling"] = spelling(self.units[name].call)
         return Profile(self.compiler, candidate, units, exclude=self._settings.exclude)
 
-    def build(self, candidate: Candidate) -> tuple[Profile, Variant]:
+    def _built(self, candidate: Candidate, everywhere: bool) -> tuple[Profile, Variant]:
         try:
-            profile = self.profile(candidate)
-            return profile, self.build_profile(profile)
+            profile = self.profile(candidate, frozenset(), everywhere)
+            return profile, self._compile(profile)
         except StaleDataError as error:
-            profile = self.profile(candidate, frozenset(error.units))
-            return profile, self.build_profile(profile)
+            profile = self.profile(candidate, frozenset(error.units), everywhere)
+            return profile, self._compile(profile)
+
+    def build(self, candidate: Candidate) -> tuple[Profile, Variant]:
+        profile, variant = self._built(candidate, False)
+        require_within_caps(self._settings, self._baseline, variant)
+        return profile, variant
+
+    def build_uncapped(self, candidate: Candidate, everywhere: bool) -> Variant:
+        """For comparison only. A hand recipe goes `everywhere`, not just to the hot units."""
+        return self._built(candidate, everywhere)[1]
 
     def build_stored(self, profile: Profile) -> Variant:
         """Its PGO data is copied first, out of reach of the mount over the project."""
@@ -229,6 +250,11 @@ class Subject:
         return self.build_profile(profile)
 
     def build_profile(self, profile: Profile) -> Variant:
+        variant = self._compile(profile)
+        require_within_caps(self._settings, self._baseline, variant)
+        return variant
+
+    def _compile(self, profile: Profile) -> Variant:
         variant = self.builder.build(profile)
         uses_lto = "lto" in made_at(profile.decisions, PROGRAM)
         if uses_lto:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -15,10 +16,12 @@ from wt_build.project.runners import CORES, Cancelled
 from wt_build.project.variant import TrialError, Variant
 from wt_build.search.trial import Trial
 from wt_build.tuning.baseline import Baseline
+from wt_build.tuning.caps import TOO_LARGE, TOO_SLOW_TO_COMPILE
+from wt_build.tuning.history import History
 from wt_build.tuning.journal import Journal
 from wt_build.tuning.schedule import Schedule
 from wt_build.tuning.subject import Subject
-from wt_build.tuning.verdict import racer_for
+from wt_build.tuning.verdict import racer_for, slowed_command
 
 # Shrinking gives up this much speed at most.
 _TOLERATED_LOSS = math.log(0.995)
@@ -45,6 +48,7 @@ class Trials:
     ) -> None:
         self._subject = subject
         self._baseline = baseline.variant
+        self._workload = baseline.workload
         self._racer = racer_for(baseline.workload, baseline.variant, seed)
         self._runners = subject.workspace.runners
         self._journal = journal
@@ -60,6 +64,7 @@ class Trials:
         self.defender_failure: TrialError | None = None
         self.past_leaders: list[Entrant] = []
         self.finished: list[Trial] = []
+        self._ends: list[float] = []
         self.failures: dict[str, TrialError] = {}
         self.seconds = {"building": 0.0, "timing": 0.0}
 
@@ -169,9 +174,19 @@ class Trials:
         self._demote_if_failed(race)
         return race
 
+    def _require_no_slower_command(self, variant: Variant) -> None:
+        if self._workload.commands[1:] and not self._workload.scoring.by_size:
+            until = time.monotonic() + self._schedule.longest_duel
+            race = self._racer.series([self._baseline, variant], 5, 16, until)
+            if error := race.failures.get(variant):
+                raise error
+            if slowed := slowed_command(self._workload, race, self._baseline, variant):
+                raise TrialError("one command got slower", f" ({slowed})")
+
     def _passes(self, entrant: Entrant) -> bool:
         try:
             self._subject.vet(entrant.trial.candidate, entrant.variant)
+            self._require_no_slower_command(entrant.variant)
         except TrialError as error:
             self._reject(entrant.trial, error)
         return not entrant.trial.rejected
@@ -189,8 +204,10 @@ class Trials:
         started = time.monotonic()
         try:
             variant = self._subject.build_stored(previous)
-        except TrialError:
-            return  # The ordinary build would drop it too.
+        except TrialError as error:
+            if error.reason in (TOO_LARGE, TOO_SLOW_TO_COMPILE):
+                self.defender_failure = error
+            return  # The ordinary build would drop any other that fails.
         finally:
             self.seconds["building"] += time.monotonic() - started
         entrant = Entrant(Trial(previous.decisions, code=variant.code), variant, previous)
@@ -233,10 +250,24 @@ class Trials:
         finished = [trial for trial in trials if trial.code or trial.rejected]
         for trial in finished:
             trial.seconds = (time.monotonic() - started) / len(finished)
+        self.note(finished)
+        return finished, entrants, timed
+
+    def note(self, finished: list[Trial]) -> None:
+        for trial in finished:
             self._journal.add(trial)
         self.finished += finished
+        self._ends += [self._schedule.budget.spent] * len(finished)
         self._on_change(len(self.finished), self.leader.speedup)
-        return finished, entrants, timed
+
+    def history(self) -> History:
+        ended = zip(self._ends, self.finished, strict=True)
+        return History(
+            self._schedule.budget.spent,
+            [(end, trial.speedup) for end, trial in ended if not trial.rejected],
+            [(e.led_from, e.trial.speedup) for e in self.past_leaders if not e.trial.rejected],
+            dict(Counter(trial.rejected for trial in self.finished if trial.rejected)),
+        )
 
     def measure(self, trials: list[Trial]) -> list[Trial]:
         """As `evaluate`, but the leader stays."""

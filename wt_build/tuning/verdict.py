@@ -1,10 +1,10 @@
 """Decides what ships, from runs made after the winner was chosen."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wt_build.measure.racing import Race, Racer
-from wt_build.measure.statistics import Speedup
+from wt_build.measure.statistics import Speedup, speedup
 from wt_build.measure.workload import Workload
 from wt_build.project.variant import TrialError, Variant
 from wt_build.tuning.baseline import Baseline
@@ -14,25 +14,73 @@ from wt_build.tuning.schedule import FEWEST_ROUNDS, MOST_ROUNDS, Schedule
 LEAST_GAIN = 1.005
 
 
+SUBJECT = "the best candidate"
+
+
+def is_slower(found: Speedup) -> bool:
+    return found.high < 1 and found.ratio < 0.99
+
+
+def slowed_command(workload: Workload, race: Race, own: Variant, other: Variant) -> str:
+    """Says which of several commands `other` makes slower, if any."""
+    by_command = race.speedups_by_command(own, other) if workload.commands[1:] else {}
+    slowed = (
+        f"{s.ratio:.3f}x on `{workload.commands[n]}`" for n, s in by_command.items() if is_slower(s)
+    )
+    return next(slowed, "")
+
+
 @dataclass(frozen=True)
 class Confirmation:
-    """`control` compares the baseline with a copy of itself."""
+    """`control` compares the baseline with a copy of itself. `size` is over the baseline's."""
 
     speedup: Speedup
     control: Speedup
     holdout: Speedup | None
+    size: float = 1.0
+    by_size: bool = False
+    by_command: dict[str, Speedup] = field(default_factory=dict)
+    slowed: str = ""
 
     @property
     def objection(self) -> str:
+        if self.by_size:
+            return (
+                ""
+                if self.size * LEAST_GAIN < 1
+                else f"{SUBJECT} is hardly smaller ({self.size - 1:+.1%})"
+            )
         gain = self.speedup
         measured = f"{gain.ratio:.3f}x (95% interval {gain.low:.3f} to {gain.high:.3f})"
         if gain.low < LEAST_GAIN:
-            return f"measured afresh, the best candidate gave {measured}, which is no clear gain"
+            return f"measured afresh, {SUBJECT} gave {measured}, which is no clear gain"
         if gain.ratio < max(self.control.ratio, 1 / self.control.ratio):
-            return f"the best candidate's {measured} is less than two copies of one build differ by"
-        if self.holdout and self.holdout.high < 1 and self.holdout.ratio < 0.99:
-            return f"the best candidate gave {measured}, but {self.holdout.ratio:.3f}x on --holdout"
-        return ""
+            return f"{SUBJECT}'s {measured} is less than two copies of one build differ by"
+        if self.holdout and is_slower(self.holdout):
+            return f"{SUBJECT} gave {measured}, but {self.holdout.ratio:.3f}x on --holdout"
+        return f"{SUBJECT} gave {measured}, but {self.slowed}" if self.slowed else ""
+
+
+def judge(
+    baseline: Baseline, race: Race, winner: Variant, control: Variant, held_out: Race | None
+) -> Confirmation:
+    own, workload = baseline.variant, baseline.workload
+
+    def speed(runs: Race, other: Variant) -> Speedup:
+        if workload.scoring.by_size:
+            return speedup(runs.seconds(own), runs.seconds(other))
+        return runs.speedup(own, other)
+
+    by_command = race.speedups_by_command(own, winner) if workload.commands[1:] else {}
+    return Confirmation(
+        speed(race, winner),
+        speed(race, control),
+        speed(held_out, winner) if held_out else None,
+        winner.size / own.size,
+        workload.scoring.by_size,
+        {workload.commands[number]: found for number, found in by_command.items()},
+        slowed_command(workload, race, own, winner),
+    )
 
 
 def racer_for(workload: Workload, baseline: Variant, seed: int) -> Racer:
@@ -64,10 +112,6 @@ def confirm(
     def verdict(winner: Variant) -> Confirmation | TrialError:
         if held_out and (error := held_out.failures.get(winner)):
             return TrialError(f"{error.reason} on --holdout", error.detail)
-        return race.failures.get(winner) or Confirmation(
-            race.speedup(own, winner),
-            race.speedup(own, control),
-            held_out.speedup(own, winner) if held_out else None,
-        )
+        return race.failures.get(winner) or judge(baseline, race, winner, control, held_out)
 
     return [verdict(winner) for winner in winners]

@@ -1,0 +1,36 @@
+"""`warmtuner report`."""
+
+import argparse
+import os
+import time
+from pathlib import Path
+
+from wt_build.errors import UserError
+
+_STARTED = time.monotonic()
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="(default: warmtuner-report.html)")
+    add("--budget", metavar="TIME", help="the most that it may take (default: as for tuning)")
+
+
+def run(args: argparse.Namespace) -> int:
+    from wt_build.project.settings import load_tuned_project
+    from wt_build.report.page import render_page
+    from wt_build.report.progress import TerminalProgress
+    from wt_build.shim.state import write_whole
+    from wt_build.tuning.budget import Budget
+    from wt_build.tuning.review import review_project
+
+    root, settings = load_tuned_project(args.budget)
+    output = (args.output or root / "warmtuner-report.html").absolute()
+    if output.is_dir() or not os.access(output.parent, os.W_OK):
+        raise UserError(f"cannot write {output}. Name a file in a folder that exists.")
+    budget = Budget(settings.budget_seconds, _STARTED)
+    with TerminalProgress(budget) as progress:
+        review = review_project(root, settings, budget, progress)
+    write_whole(str(output), render_page(review).encode(errors="replace"))
+    print(os.path.relpath(output))
+    return 0

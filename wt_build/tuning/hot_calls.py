@@ -1,0 +1,59 @@
+"""The calls in the hot code, with GCC's decision on inlining each and the predictor's."""
+
+from typing import NamedTuple
+
+from wt_build.errors import UserError
+from wt_build.toolchain.remarks import Remark
+from wt_build.tuning.hot_code import UnitView
+from wt_build.tuning.subject import Subject
+from wt_build.tuning.survey import survey_units
+
+_MOST_CALLS = 20
+
+
+class HotCall(NamedTuple):
+    """`probability` is None where the predictor cannot read the call, as in C++."""
+
+    file: str
+    remark: Remark
+    probability: float | None
+    predicted: bool | None
+
+
+def _predictions(
+    subject: Subject, unit: str
+) -> dict[tuple[int, str], tuple[float | None, bool | None]]:
+    from wt_build.inline.model import Model
+    from wt_build.inline.predict import predict_file
+
+    record, workspace = subject.units[unit], subject.workspace
+    if record.call.sources[0].language != "c":
+        return {}
+    # Preprocessed in the workspace, where generated headers exist too.
+    text = workspace.new_folder() / "unit.c"
+    argv = [record.compiler, *record.call.without_outputs(), "-E", "-o", str(text)]
+    workspace.run(argv, record.cwd, record.environment | {"WARMTUNER": "off"})
+    options = [
+        name for name in record.call.names if name.startswith(("-fP", "-fp", "-std", "-fvis"))
+    ]
+    try:
+        found = predict_file(text, Model.shipped("all"), [record.compiler], options)
+    except (UserError, FileNotFoundError):
+        return {}
+    return {(p.line, p.callee): (p.probability, p.inline) for p in found}
+
+
+def hot_calls(subject: Subject) -> list[HotCall]:
+    """Under the project's own flags. Calls of hot functions come first, and library calls last."""
+    hot = {unit: subject.units[unit] for unit in subject.hot}
+    time_in = {name: weight for (_, name), weight in subject.spots.weights.items()}
+    calls = []
+    for unit, survey in survey_units(subject.workspace, hot, "").items():
+        view, predicted = UnitView(subject, unit, survey), _predictions(subject, unit)
+        for remark in view.calls():
+            key = remark.line, remark.callee
+            calls.append(
+                HotCall(view.named(remark.file), remark, *predicted.get(key, (None, None)))
+            )
+    calls.sort(key=lambda c: (-time_in.get(c.remark.callee, 0), "not available" in c.remark.reason))
+    return calls[:_MOST_CALLS]

@@ -1,0 +1,1 @@
+"""Keeps the profile fresh while the sources are edited."""

@@ -1,0 +1,52 @@
+"""The files whose edits matter, told from build products and editors' own files."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from wt_build.errors import UserError
+from wt_build.project.profile import read_profiles
+from wt_build.shim.call import SOURCE_SUFFIXES
+from wt_build.shim.units import LOCK_FILE, SETTINGS_FILE, file_checksum
+
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl")
+_SUFFIXES = (*SOURCE_SUFFIXES, *_HEADERS, ".y", ".l", ".mk", ".cmake", ".am")
+_NAMES = ("Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "meson.build", SETTINGS_FILE)
+_BUILD_MARKS = ("CMakeCache.txt", "build.ninja", "config.status", "pyvenv.cfg")
+
+
+class Inputs:
+    """A note of their contents at one moment."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.lock = str(root / LOCK_FILE)
+        self._listed: set[str] = set()
+        with contextlib.suppress(UserError):  # A merge may have left its marks in the lock.
+            units = [unit for profile in read_profiles(root) for unit in profile.units.values()]
+            self._listed = {str(root / header) for unit in units for header in unit.headers}
+        self.checksums = {self.lock: file_checksum(self.lock)}
+        for folder, below, files in os.walk(root):
+            below[:] = [name for name in below if not self._is_skipped(Path(folder, name))]
+            paths = (os.path.join(folder, name) for name in files)
+            self.checksums |= {path: file_checksum(path) for path in paths if self._is_named(path)}
+
+    def _is_skipped(self, folder: Path) -> bool:
+        hidden = folder.name.startswith(".") or folder.name == "CMakeFiles"
+        return hidden or any(os.path.exists(folder / mark) for mark in _BUILD_MARKS)
+
+    def _is_named(self, path: str) -> bool:
+        name = os.path.basename(path)
+        usual = not name.startswith((".", "#")) and (name.endswith(_SUFFIXES) or name in _NAMES)
+        return usual or path in self._listed
+
+    def is_new_input(self, path: str) -> bool:
+        inside = Path(path).parents[: len(Path(path).parts) - len(self._root.parts) - 1]
+        new = path not in self.checksums and self._is_named(path) and os.path.isfile(path)
+        return new and not any(map(self._is_skipped, inside))
+
+    def edited(self, path: str, is_folder: bool = False) -> list[str]:
+        """The noted files at or below `path` whose contents are no longer the same."""
+        below = [p for p in self.checksums if p.startswith(path + "/")] if is_folder else [path]
+        noted = (file for file in below if file in self.checksums)
+        return [file for file in noted if file_checksum(file) != self.checksums[file]]
