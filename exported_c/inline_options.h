@@ -27,7 +27,7 @@ static inline int wt_parse_limit(struct wt_options *options, const char *flag, c
     return end == digits || *end ? -1 : 1;
 }
 
-/* `flag` is what follows "-f". Returns 1 if it is ours, -1 if it lacks its number, and otherwise 0. */
+/* `flag` is what follows "-f". Returns 1 if it is ours, -1 if it lacks its number, or else 0. */
 static inline int wt_parse_option(struct wt_options *options, const char *flag)
 {
     if (!strcmp(flag, "inline-predict"))

@@ -1,18 +1,26 @@
 /* What every host shares: counts the `tokens` contract, asks the predictor, and keeps the caps.
  *
- * A host includes this file, defines the three functions declared below, and passes each function
- * body to wt_read_body in source order. Only a callee defined before its caller is ever offered,
- * so no chain of expansions can lead back to itself.
+ * A host defines WT_THRESHOLD_SHIFT, includes this file, defines the three functions declared
+ * below, and passes each function body to wt_read_body in source order. Only a callee defined
+ * before its caller is ever offered, so no chain of expansions can lead back to itself.
  */
 #include <stdio.h>
 
 #include "inline_options.h"
 #include "inline_predict.c"
 
-static long wt_knob(const char *n, long d) { const char *v = getenv(n); return v ? atol(v) : d; }
+/* The threshold is the predictor's own, plus the host's WT_THRESHOLD_SHIFT, for a callee of 16
+ * tokens. A small compiler does little to shrink a copy, so each doubling raises it. A callee that
+ * would need more than the maximum is not asked about. */
+#define WT_SCORE_PER_DOUBLING 1000
+#define WT_MAX_THRESHOLD 4500
+
 #define WT_MAX_DEPTH 8
 #define WT_MAX_PARAMETERS 16
-static long WT_MAX_BODY_TOKENS, WT_GROWTH_FACTOR, WT_GROWTH_TOKENS;
+#define WT_MAX_BODY_TOKENS 2000
+/* A function may take in this many tokens, and this many for each of its own. */
+#define WT_GROWTH_TOKENS 4000
+#define WT_GROWTH_FACTOR 4
 /* Stack bytes that one expansion, and all of them in one function, may add. */
 #define WT_MAX_FRAME 256
 #define WT_MAX_TOTAL_FRAME 1024
@@ -139,23 +147,40 @@ static void wt_fill_features(const struct wt_function *caller, const struct wt_s
     features[WT_TOKENS_BODY_COMMAS] = body->kinds[WT_COMMA];
 }
 
+static long wt_threshold(int length)
+{
+    long threshold = WT_INLINE_THRESHOLD + WT_THRESHOLD_SHIFT;
+    int power = 16;
+
+    if (wt_unit.options->rule == WT_BY_SCORE)
+        threshold = wt_unit.options->limit;
+    for (; 2 * power <= length; power *= 2)
+        threshold += WT_SCORE_PER_DOUBLING;
+    return threshold + (long)WT_SCORE_PER_DOUBLING * (length - power) / power;
+}
+
+static int wt_is_too_long(int length)
+{
+    if (wt_unit.options->rule == WT_BY_SIZE)
+        return length > wt_unit.options->limit || length > WT_MAX_BODY_TOKENS;
+    return length > WT_MAX_BODY_TOKENS || wt_threshold(length) > WT_MAX_THRESHOLD;
+}
+
 static int wt_is_wanted(const struct wt_function *caller, struct wt_site *site)
 {
-    const struct wt_options *options = wt_unit.options;
     int features[WT_FEATURE_COUNT];
 
-    if (options->rule == WT_BY_SIZE)
-        return site->callee->length <= options->limit;
+    if (wt_unit.options->rule == WT_BY_SIZE)
+        return 1;
     if (!site->asked) {
         wt_fill_features(caller, site, features);
         site->asked = 1;
-        site->wanted = options->rule == WT_BY_SCORE ? wt_should_inline_at(features, options->limit)
-                                                    : wt_should_inline(features);
+        site->wanted = wt_should_inline_at(features, wt_threshold(features[WT_TOKENS_BODY_LENGTH]));
     }
     return site->wanted;
 }
 
-static void wt_print_features(const struct wt_function *caller, struct wt_site *site)
+static void wt_print_features(const struct wt_function *caller, const struct wt_site *site)
 {
     int features[WT_FEATURE_COUNT], i;
 
@@ -163,7 +188,7 @@ static void wt_print_features(const struct wt_function *caller, struct wt_site *
     fprintf(stderr, "features: %s %s", caller->name, site->callee->name);
     for (i = 0; i < WT_FEATURE_COUNT; i++)
         fprintf(stderr, " %d", features[i]);
-    fprintf(stderr, " %d\n", wt_is_wanted(caller, site));
+    fprintf(stderr, " %d\n", wt_should_inline(features));
 }
 
 /* `token` is the call's opening parenthesis. */
@@ -184,6 +209,11 @@ static void wt_read_arguments(struct wt_site *site, const struct wt_token *token
     site->place = token->place;
 }
 
+static int wt_needs_answer(const struct wt_function *callee)
+{
+    return !callee->refusal || wt_unit.options->report;
+}
+
 static void wt_read_call(struct wt_function *caller, const struct wt_token *name,
                          const struct wt_token *end)
 {
@@ -193,9 +223,7 @@ static void wt_read_call(struct wt_function *caller, const struct wt_token *name
 
     if (callee == caller)
         caller->refusal = "it is recursive";
-    if (callee->needs_own_frame)
-        caller->refusal = "it needs a frame of its own";
-    if (!seen && !wt_unit.options->print_features)
+    if (!wt_unit.options->print_features && !(seen && wt_needs_answer(callee)))
         return;
     site.callee = callee;
     site.traits = wt_traits_of(name);
@@ -208,9 +236,24 @@ static void wt_read_call(struct wt_function *caller, const struct wt_token *name
         caller->sites[caller->site_count++] = site;
 }
 
-static int wt_starts_call(const struct wt_token *token)
+/* Whether a name is before this token, a `(`. It runs on every token, so it does not branch. */
+static int wt_is_applied(const struct wt_token *token)
 {
-    return token->kind == WT_NAME && token[1].kind == WT_PARENTHESIS && token[-1].kind != WT_MEMBER;
+    return (token->kind == WT_PARENTHESIS) & (token[-1].kind == WT_NAME);
+}
+
+static int wt_opens_call(const struct wt_token *token)
+{
+    return wt_is_applied(token) && token[-2].kind != WT_MEMBER;
+}
+
+static int wt_is_frame_call(const struct wt_token *token)
+{
+    if (token->kind != WT_PARENTHESIS)
+        return 0;
+    for (token--; token->kind == WT_CLOSER;)
+        token--;
+    return token->kind == WT_NAME && wt_function_of(token)->needs_own_frame;
 }
 
 /* `tokens` run from the body's `{` to its `}`. */
@@ -219,28 +262,30 @@ static void wt_read_body(struct wt_function *function, int traits, const struct 
 {
     const struct wt_token *token, *end = tokens + length;
 
-    if (!WT_MAX_BODY_TOKENS) WT_MAX_BODY_TOKENS = wt_knob("BODY", 2000), WT_GROWTH_FACTOR = wt_knob("FACTOR", 4), WT_GROWTH_TOKENS = wt_knob("TOKENS", 4000);
     function->traits = traits;
     function->ordinal = ++wt_unit.definitions;
     function->length = length;
-    for (token = tokens; token < end; token++) {
+    for (token = tokens + 1; token < end; token++) {
         function->kinds[token->kind]++;
-        function->calls += token->kind == WT_NAME && token[1].kind == WT_PARENTHESIS;
+        function->calls += wt_is_applied(token);
     }
-    if (length > WT_MAX_BODY_TOKENS)
+    if (wt_is_too_long(length))
         function->refusal = "it is too long";
     if (!strcmp(function->name, "main"))
         function->refusal = "it is main";
+    for (token = tokens + 2; token < end && !function->refusal; token++)
+        if (wt_is_frame_call(token))
+            function->refusal = "it needs a frame of its own";
     if (!function->calls)
         return;
     function->sites = wt_allocate(function->calls * sizeof *function->sites);
-    for (token = tokens; token < end; token++)
-        if (wt_starts_call(token))
-            wt_read_call(function, token, end);
+    for (token = tokens + 1; token < end; token++)
+        if (wt_opens_call(token))
+            wt_read_call(function, token - 1, end);
     /* The contract does not let an inline function's calls count for later functions. */
-    for (token = tokens; token < end && (traits & WT_INLINE); token++)
-        if (wt_starts_call(token))
-            wt_function_of(token)->calls_so_far--;
+    for (token = tokens + 1; token < end && (traits & WT_INLINE); token++)
+        if (wt_opens_call(token))
+            wt_function_of(token - 1)->calls_so_far--;
 }
 
 /* Searches outwards from the last one found, since hosts ask in nearly the source's order. */
@@ -267,7 +312,8 @@ static void wt_report(const struct wt_function *callee, const char *refusal)
     if (!wt_unit.options->report)
         return;
     if (refusal)
-        fprintf(stderr, "did not inline %s into %s: %s\n", callee->name, wt_unit.host->name, refusal);
+        fprintf(stderr, "did not inline %s into %s: %s\n", callee->name, wt_unit.host->name,
+                refusal);
     else
         fprintf(stderr, "inlined %s into %s\n", callee->name, wt_unit.host->name);
 }
@@ -279,7 +325,7 @@ static const char *wt_objection(struct wt_function *caller, struct wt_site *site
     if (site->callee->refusal)
         return site->callee->refusal;
     if (!wt_is_wanted(caller, site))
-        return wt_unit.options->rule == WT_BY_SIZE ? "it is over the size" : "its score is too low";
+        return "its score is too low";
     if (depth >= WT_MAX_DEPTH)
         return "expansions nest too deeply";
     if (wt_unit.added_tokens + site->callee->length > allowance)
@@ -292,8 +338,10 @@ static const char *wt_objection(struct wt_function *caller, struct wt_site *site
 static int wt_admit(struct wt_function *caller, size_t place, struct wt_function *callee, int depth,
                     const char *refusal)
 {
-    struct wt_site *site = callee->ordinal < caller->ordinal ? wt_find_site(caller, place) : NULL;
+    struct wt_site *site = NULL;
 
+    if (callee->ordinal < caller->ordinal && wt_needs_answer(callee))
+        site = wt_find_site(caller, place);
     if (!site || site->callee != callee)
         return 0;
     if (callee->refusal || !refusal)

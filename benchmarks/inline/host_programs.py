@@ -1,5 +1,6 @@
 """The real programs that the small compilers build, each by one command, and their workloads."""
 
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -33,7 +34,6 @@ class Program(NamedTuple):
         if not (tree / "prepared").exists():
             shutil.rmtree(tree, ignore_errors=True)
             (unpack if self.package == "chibicc" else unpack_upstream)(self.package, tree)
-            shutil.copy(_BENCHMARKS / "inline/workloads/json_round_trip.c", tree / "driver.in")
             subprocess.run(self.prepare, shell=True, cwd=tree, check=True, capture_output=True)
             (tree / "prepared").touch()
         return tree
@@ -65,7 +65,11 @@ REPORTED = {
         _round_trip("-c", "-dc", "short.txt"),
     ),
     "cjson": Program(
-        "cjson", "cJSON.c driver.c", "", "./app $IN/records.json", "cp driver.in driver.c"
+        "cjson",
+        "cJSON.c driver.c",
+        "",
+        "./app $IN/records.json",
+        f"cp {shlex.quote(str(_BENCHMARKS))}/inline/workloads/json_round_trip.c driver.c",
     ),
     "sqlite": Program(
         "sqlite3",
@@ -126,8 +130,14 @@ def write_inputs(folder: Path) -> Path:
         inputs.prose(folder / "short.txt", 0.7, 1)
         inputs.records(folder / "records.json", 2, 2)
         inputs.records(folder / "few.json", 0.5, 3)
-        for name in ("workloads/lua/bench.lua", "workloads/bc/second.bc", "inline/workloads/orders.sql"):
+        for name in (
+            "workloads/lua/bench.lua",
+            "workloads/bc/second.bc",
+            "inline/workloads/orders.sql",
+        ):
             shutil.copy(_BENCHMARKS / name, folder)
-        function = "int f{0}(int *a, int n) {{ int s = {0}; while (n--) s += a[n] * s; return s; }}\n"
+        function = (
+            "int f{0}(int *a, int n) {{ int s = {0}; while (n--) s += a[n] * s; return s; }}\n"
+        )
         (folder / "functions.c").write_text("".join(map(function.format, range(700))))
     return folder

@@ -118,6 +118,16 @@ def print_ratios(title: str, results: dict[str, Any], *, with_interval: bool = F
     print()
 
 
+def overall(runs: dict[str, Any], reference: str, contender: str) -> list[float]:
+    """One arm's speedup over another across the programs, paired by round."""
+
+    def by_round(arm: str) -> list[float]:
+        rounds = zip(*(times[arm] for times in runs.values()), strict=True)
+        return [*map(statistics.geometric_mean, rounds)]
+
+    return ratio(by_round(reference), by_round(contender))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("host", choices=hosts.PACKAGES)
@@ -130,11 +140,15 @@ def main() -> None:
     names = [name for name in (TUNING if args.tune else REPORTED) if built(host, name, STOCK)]
 
     if args.tune:
-        arms = {str(score): f"-finline-predict={score}" for score in args.tune}
+        predictors = {str(score): f"-finline-predict={score}" for score in args.tune}
     else:
-        arms = {"predictor": "-finline-predict"}
-    rules = [size_rule_like(host, names, flags) for flags in arms.values()]
-    arms = {"stock": STOCK} | arms | {rule: rule for rule in rules} | {"all": hosts.EVERYTHING}
+        predictors = {"predictor": "-finline-predict"}
+    rules = [size_rule_like(host, names, flags) for flags in predictors.values()]
+    arms = (
+        {"stock": STOCK} | predictors | {rule: rule for rule in rules} | {"all": hosts.EVERYTHING}
+    )
+    # Shows how much of the gain comes from spelling out memcpy.
+    timed = arms if args.tune else arms | {"memcpy kept": "-finline-predict -fno-builtin"}
 
     def measure(what: str, action: Callable[[str], Any]) -> dict[str, Any]:
         folder = WORK.name + "/" + "_".join([host, *arms, what])
@@ -142,8 +156,11 @@ def main() -> None:
 
     sizes = measure("size", lambda n: {arm: [code_bytes(host, n, arms[arm])] for arm in arms})
     print_ratios("Code size", sizes)
-    runs = measure("run", lambda name: time_runs(host, name, arms, args.rounds))
+    runs = measure("run", lambda name: time_runs(host, name, timed, args.rounds))
     print_ratios("Speedup", runs, with_interval=True)
+    for arm, rule in zip(predictors, rules, strict=True):
+        print(f"{arm} over stock: {figure(overall(runs, 'stock', arm))}")
+        print(f"{arm} over {rule}: {figure(overall(runs, rule, arm))}\n")
     if not args.tune:
         print_ratios("Compile time", measure("compile", lambda n: time_compiles(host, n, arms)))
 

@@ -43,7 +43,9 @@ def _download(packages: list[str]) -> None:
     if not mirror:
         raise SystemExit("The compilers' sources come from Debian, and apt knows no mirror of it.")
     with tempfile.TemporaryDirectory() as state:
-        Path(state, "sources.list").write_text(f"deb-src [signed-by={_KEYRING}] {mirror} {SUITE} main")
+        Path(state, "sources.list").write_text(
+            f"deb-src [signed-by={_KEYRING}] {mirror} {SUITE} main"
+        )
         Path(state, "lists").mkdir()
         settings = [f"Etc::SourceList={state}/sources.list", "Etc::SourceParts=/dev/null"]
         settings += [f"State::Lists={state}/lists", f"Cache={state}"]

@@ -15,7 +15,8 @@ from pathlib import Path
 from benchmarks.inline import hosts
 
 _SHAPE = """--max-funcs 6 --max-block-size 3 --max-block-depth 3 --max-expr-complexity 6
-    --max-array-dim 2 --max-array-len-per-dim 4 --inline-function --no-arg-structs"""
+    --max-array-dim 2 --max-array-len-per-dim 4 --inline-function --no-arg-structs
+    --no-packed-struct"""
 _BEFORE_FUNCTION, _BEFORE_MAIN = (f"/* {'-' * width} */\n" for width in (42, 40))
 _BATCH = 50
 SAME = "same"

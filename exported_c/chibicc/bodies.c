@@ -22,6 +22,10 @@ typedef struct {
 
 static HashMap wt_functions, wt_variables, wt_names_in_data;
 
+// The unit's tokens, ending with a zeroed one, and the record for each that is a name.
+static struct wt_token *wt_tokens;
+static struct wt_function **wt_names;
+
 static void *wt_allocate(size_t bytes) {
   void *memory = calloc(1, bytes);
   if (!memory)
@@ -39,8 +43,7 @@ static struct wt_function *wt_function_named(char *name, int length) {
 }
 
 static struct wt_function *wt_function_of(const struct wt_token *name) {
-  Token *tok = (Token *)name->place;
-  return wt_function_named(tok->loc, tok->len);
+  return wt_names[name - wt_tokens];
 }
 
 static int wt_traits_of(const struct wt_token *name) {
@@ -62,7 +65,7 @@ static int wt_token_kind(Token *tok) {
   if (tok->kind == TK_NUM || tok->kind == TK_STR)
     return WT_LITERAL;
   if (tok->kind == TK_IDENT)
-    return *tok->loc == '_' && (equal(tok, "_Generic") || equal(tok, "__asm__")) ? WT_OTHER : WT_NAME;
+    return equal(tok, "_Generic") || equal(tok, "__asm__") ? WT_OTHER : WT_NAME;
 
   size_t kind = (size_t)hashmap_get2(&kinds, tok->loc, tok->len);
   if (!kind) {
@@ -72,29 +75,38 @@ static int wt_token_kind(Token *tok) {
   return kind;
 }
 
-// Returns the body's closing brace.
-static Token *wt_read_definition(struct wt_function *function, int traits, Token *tok) {
-  static struct wt_token *tokens;
-  static int capacity;
+// A keyword's `code` is the trait that it gives.
+static void wt_note_tokens(Token *first) {
+  size_t count = 1;
+  for (Token *tok = first; tok->kind != TK_EOF; tok = tok->next)
+    count++;
+  wt_tokens = wt_allocate(count * sizeof(*wt_tokens));
+  wt_names = wt_allocate(count * sizeof(*wt_names));
 
-  for (int count = 0, depth = 0;; tok = tok->next) {
-    if (count == capacity) {
-      capacity = 2 * count + 1024;
-      if (!(tokens = realloc(tokens, capacity * sizeof(*tokens))))
-        error("out of memory while inlining");
-    }
-    tokens[count].kind = wt_token_kind(tok);
-    tokens[count].place = (size_t)tok;
-    depth += wt_nesting_change(tokens[count++].kind);
-    if (!depth) {
-      wt_read_body(function, function->traits | traits, tokens, count);
-      return tok;
-    }
+  struct wt_token *token = wt_tokens;
+  for (Token *tok = first; tok->kind != TK_EOF; tok = tok->next, token++) {
+    token->kind = wt_token_kind(tok);
+    token->place = (size_t)tok;
+    if (token->kind == WT_NAME)
+      wt_names[token - wt_tokens] = wt_function_named(tok->loc, tok->len);
+    if (token->kind == WT_NAME || token->kind == WT_OTHER)
+      token->code = equal(tok, "static") * WT_STATIC | equal(tok, "inline") * WT_INLINE |
+                    equal(tok, "_Noreturn") * WT_NORETURN;
   }
 }
 
+// Returns the body's closing brace.
+static struct wt_token *wt_read_definition(struct wt_function *function, int traits,
+                                           struct wt_token *open) {
+  struct wt_token *close = open;
+  for (int depth = 1; depth;)
+    depth += wt_nesting_change((++close)->kind);
+  wt_read_body(function, function->traits | traits, open, close + 1 - open);
+  return close;
+}
+
 // Returns the last definition, which links to the others.
-static struct wt_body *wt_read_unit(Obj *prog, Token *tok) {
+static struct wt_body *wt_read_unit(Obj *prog) {
   HashMap by_first_token = {};
   for (Obj *obj = prog; obj; obj = obj->next) {
     if (obj->is_function && obj->body)
@@ -104,11 +116,11 @@ static struct wt_body *wt_read_unit(Obj *prog, Token *tok) {
   }
 
   struct wt_body *last = NULL;
-  for (int traits = 0, depth = 0; tok->kind != TK_EOF; tok = tok->next) {
-    int kind = wt_token_kind(tok);
+  int traits = 0, depth = 0;
+  for (struct wt_token *token = wt_tokens; token->kind; token++) {
     Obj *obj = NULL;
-    if (kind == WT_BRACE)
-      obj = hashmap_get2(&by_first_token, (char *)&tok->next, sizeof(Token *));
+    if (token->kind == WT_BRACE)
+      obj = hashmap_get2(&by_first_token, (char *)&token[1].place, sizeof(Token *));
 
     if (obj) {
       struct wt_body *body = wt_allocate(sizeof(*body));
@@ -119,16 +131,12 @@ static struct wt_body *wt_read_unit(Obj *prog, Token *tok) {
       body->locals = obj->locals;
       body->earlier = last;
       last = body;
-      tok = wt_read_definition(body->function, traits, tok);
+      token = wt_read_definition(body->function, traits, token);
       traits = 0;
-    } else if ((depth += wt_nesting_change(kind)) == 0) {
-      if (kind == WT_SEMICOLON)
-        traits = 0;
-      else if (kind == WT_NAME && traits && equal(tok->next, "("))
-        wt_function_named(tok->loc, tok->len)->traits |= traits;
-      else
-        traits |= equal(tok, "static") * WT_STATIC | equal(tok, "inline") * WT_INLINE |
-                  equal(tok, "_Noreturn") * WT_NORETURN;
+    } else if ((depth += wt_nesting_change(token->kind)) == 0) {
+      traits = token->kind == WT_SEMICOLON ? 0 : traits | token->code;
+      if (token->kind == WT_NAME && token[1].kind == WT_PARENTHESIS)
+        wt_function_of(token)->traits |= traits;
     }
   }
   return last;

@@ -3,11 +3,10 @@
 // Each function's tree is copied, and a call becomes a statement expression with a copy of the
 // callee. chibicc leaves every value in the same register, so `return x` is just `x` and a jump.
 // Arguments are substituted where that is safe, and the copy is folded and rid of the parser's
-// temporaries as it is made. A static function is left out if every use was inlined.
+// temporaries as it is made. A plain static function is left out if every use was inlined.
 
-#ifndef WT_INLINE_THRESHOLD
-#define WT_INLINE_THRESHOLD 0
-#endif
+// Chosen by `python -m benchmarks.inline.host_speed chibicc --tune`.
+#define WT_THRESHOLD_SHIFT (-1787)
 #include "../inline_sites.c"
 #include "trees.c"
 #include "bodies.c"
@@ -92,7 +91,8 @@ static bool wt_is_stable(Node *node) {
                                 : node->kind == ND_DEREF && wt_is_stable(node->lhs);
   case ND_CAST: case ND_NEG: case ND_BITNOT: case ND_ADD: case ND_SUB: case ND_MUL: case ND_SHL:
   case ND_SHR: case ND_BITAND: case ND_BITOR: case ND_BITXOR:
-    return wt_is_word(node->ty) && wt_is_stable(node->lhs) && (!node->rhs || wt_is_stable(node->rhs));
+    return wt_is_word(node->ty) && wt_is_stable(node->lhs) &&
+           (!node->rhs || wt_is_stable(node->rhs));
   default:
     return false;
   }
@@ -584,6 +584,13 @@ static bool wt_note_reference(Node *node, void *last) {
   return false;
 }
 
+// chibicc's own tests require the code of every inline function that the source uses.
+static bool wt_is_needed(struct wt_body *body) {
+  Obj *obj = body->obj;
+  return obj->is_live && (body->is_referenced || !obj->is_static || obj->is_inline ||
+                          !body->function->copies || hashmap_get(&wt_names_in_data, obj->name));
+}
+
 static void wt_keep(struct wt_body *body, struct wt_body *last) {
   body->is_kept = true;
   wt_inspect(body);
@@ -591,25 +598,30 @@ static void wt_keep(struct wt_body *body, struct wt_body *last) {
     WtCopying copying = {body};
     memset(wt_slots, 0, sizeof(wt_slots));
     wt_start_function(body->function);
-    body->obj->body = wt_copy_block(body->tree, &copying);
+    Node *copy = wt_copy_block(body->tree, &copying);
+    if (wt_unit.added_tokens)
+      body->obj->body = copy;
   }
   wt_any(body->obj->body, wt_note_reference, last);
 }
 
-static void wt_inline_unit(Obj *prog, Token *tok) {
+// Parsing extended assembly overwrites tokens in Debian's chibicc, so they are read first.
+static void wt_before_parsing(Token *tok) {
+  if (wt_options.rule)
+    wt_note_tokens(tok);
+}
+
+static void wt_inline_unit(Obj *prog) {
   if (!wt_options.rule)
     return;
   wt_unit.options = &wt_options;
-  struct wt_body *last = wt_read_unit(prog, tok);
+  struct wt_body *last = wt_read_unit(prog);
 
   // Callers come first, so that it is known whether a static function is still needed.
   for (bool progress = true; progress;) {
     progress = false;
     for (struct wt_body *body = last; body; body = body->earlier) {
-      Obj *obj = body->obj;
-      if (obj->is_live && !body->is_kept &&
-          (body->is_referenced || !obj->is_static || !body->function->copies ||
-           hashmap_get(&wt_names_in_data, obj->name))) {
+      if (!body->is_kept && wt_is_needed(body)) {
         wt_keep(body, last);
         progress = true;
       }

@@ -109,7 +109,8 @@ static Node *wt_fold_binary(Node *node) {
   case ND_DIV: return right <= 0 ? node : wt_constant(is_unsigned ? a / b : left / right, node);
   case ND_MOD: return right <= 0 ? node : wt_constant(is_unsigned ? a % b : left % right, node);
   case ND_SHL: return b >= 8 * ty->size ? node : wt_constant(a << b, node);
-  case ND_SHR: return b >= 8 * ty->size ? node : wt_constant(is_unsigned ? a >> b : left >> b, node);
+  case ND_SHR:
+    return b >= 8 * ty->size ? node : wt_constant(is_unsigned ? a >> b : left >> b, node);
   default: return node;
   }
 }

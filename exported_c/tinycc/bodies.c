@@ -88,7 +88,8 @@ static int wt_symbol_traits(const Sym *symbol)
 {
     if (!symbol || (symbol->type.t & VT_BTYPE) != VT_FUNC)
         return 0;
-    return (symbol->type.t & VT_STATIC ? WT_STATIC : 0) | (symbol->type.t & VT_INLINE ? WT_INLINE : 0)
+    return (symbol->type.t & VT_STATIC ? WT_STATIC : 0)
+        | (symbol->type.t & VT_INLINE ? WT_INLINE : 0)
         | (symbol->type.ref->f.func_alwinl ? WT_ALWAYS_INLINE : 0)
         | (symbol->type.ref->f.func_noreturn ? WT_NORETURN : 0);
 }
@@ -137,7 +138,11 @@ static int wt_record(struct wt_body *body)
         }
         if (packing != *tcc_state->pack_stack_ptr)
             wt_prepend(&body->packings, text->len, packing = *tcc_state->pack_stack_ptr);
-        tok_str_add_tok(text);
+        if (TOK_HAS_VALUE(tok) || file->line_num != text->last_line_num
+            || text->len == text->allocated_len)
+            tok_str_add_tok(text);
+        else
+            text->str[text->len++] = tok;
         token = &wt_store.tokens[count++];
         token->kind = wt_current_kind();
         token->code = tok;
@@ -147,9 +152,17 @@ static int wt_record(struct wt_body *body)
     }
     tok_str_add(text, TOK_EOF);
     tok_str_add(text, 0);
-    body->text = memcpy(wt_allocate(text->len * sizeof(int)), text->str, text->len * sizeof(int));
+    body->text = text->str;
     body->filename = wt_current_filename();
     return count;
+}
+
+/* Until this, the next recording would overwrite it. */
+static void wt_keep_recording(struct wt_body *body)
+{
+    size_t bytes = wt_store.text.len * sizeof(int);
+
+    body->text = memcpy(wt_allocate(bytes), body->text, bytes);
 }
 
 static void wt_note_write(struct wt_body *body, int name)
@@ -223,32 +236,55 @@ static int wt_has_variable_bound(const struct wt_token *token, const struct wt_t
     return 0;
 }
 
-/* Notes what one token says. Returns whether it is part of a type. */
+static const Sym *wt_typedef_named(const struct wt_token *token)
+{
+    const Sym *symbol = token->kind == WT_NAME ? sym_find(token->code) : NULL;
+
+    return symbol && (symbol->type.t & VT_TYPEDEF) ? symbol : NULL;
+}
+
+/* What is needed of any function that calls another. */
+static void wt_inspect_as_caller(struct wt_body *body, const struct wt_token *token, int count)
+{
+    enum { WT_ADDRESS = 1, WT_FLOAT, WT_OPAQUE, WT_LAST = TOK_builtin_choose_expr + 1 };
+    static const char meanings[WT_LAST + 1] = {
+        ['&'] = WT_ADDRESS,
+        [TOK_FLOAT] = WT_FLOAT, [TOK_DOUBLE] = WT_FLOAT,
+        [TOK_CFLOAT] = WT_FLOAT, [TOK_CDOUBLE] = WT_FLOAT, [TOK_CLDOUBLE] = WT_FLOAT,
+        [TOK_TYPEOF1] = WT_FLOAT, [TOK_TYPEOF2] = WT_FLOAT, [TOK_TYPEOF3] = WT_FLOAT,
+        [TOK_ASM1] = WT_OPAQUE, [TOK_ASM2] = WT_OPAQUE, [TOK_ASM3] = WT_OPAQUE,
+        [TOK_GENERIC] = WT_OPAQUE, [TOK_builtin_choose_expr] = WT_OPAQUE
+    };
+    const struct wt_token *end = token + count;
+    const Sym *type;
+
+    for (token++; token < end; token++) {
+        int meaning = meanings[token->code < WT_LAST ? token->code : WT_LAST];
+
+        body->has_floats |= meaning == WT_FLOAT;
+        body->is_opaque |= meaning == WT_OPAQUE;
+        if (meaning == WT_ADDRESS)
+            wt_note_address(body, token);
+        if (((token->code == ')') & (token[-1].kind == WT_NAME))
+            && (type = wt_typedef_named(token - 1)))
+            body->has_floats |= is_float(type->type.t);
+    }
+}
+
+/* Notes what one token of a possible callee says. Returns whether it is part of a type. */
 static int wt_inspect_token(struct wt_body *body, const struct wt_token *token)
 {
     const char **refusal = &body->function->refusal;
-    const Sym *symbol;
 
     switch (token->code) {
-    case TOK_FLOAT: case TOK_DOUBLE:
-        body->has_floats = 1;
-        return 1;
     case TOK_STRUCT: case TOK_UNION: case TOK_ENUM:
         if (token[1].kind == WT_NAME && token[2].code != '{' && !struct_find(token[1].code))
             *refusal = "it uses a tag that is not yet defined";
         return 1;
     case TOK_VOID: case TOK_BOOL: case TOK_CHAR: case TOK_SHORT: case TOK_INT: case TOK_LONG:
-    case TOK_UNSIGNED: case TOK_SIGNED1: case TOK_SIGNED2: case TOK_SIGNED3:
+    case TOK_UNSIGNED: case TOK_SIGNED1: case TOK_SIGNED2: case TOK_SIGNED3: case TOK_FLOAT:
+    case TOK_DOUBLE: case TOK_TYPEOF1: case TOK_TYPEOF2: case TOK_TYPEOF3:
         return 1;
-    case TOK_TYPEOF1: case TOK_TYPEOF2: case TOK_TYPEOF3:
-        body->has_floats = 1;
-        return 1;
-    case TOK_CFLOAT: case TOK_CDOUBLE: case TOK_CLDOUBLE:
-        body->has_floats = 1;
-        break;
-    case '&':
-        wt_note_address(body, token);
-        break;
     case TOK_INC: case TOK_DEC:
         wt_note_write(body, wt_operand_after(token));
         break;
@@ -271,23 +307,12 @@ static int wt_inspect_token(struct wt_body *body, const struct wt_token *token)
         break;
     case TOK_ASM1: case TOK_ASM2: case TOK_ASM3:
         *refusal = "it has inline assembly";
-        /* fall through */
-    case TOK_GENERIC: case TOK_builtin_choose_expr:
-        body->is_opaque = 1;
         break;
-    default:
-        if (token->kind != WT_NAME || token[-1].kind == WT_MEMBER)
-            break;
-        symbol = sym_find(token->code);
-        if (symbol && (symbol->type.t & VT_TYPEDEF)) {
-            body->has_floats |= is_float(symbol->type.t);
-            return 1;
-        }
     }
-    return 0;
+    return wt_typedef_named(token) && token[-1].kind != WT_MEMBER;
 }
 
-static void wt_inspect(struct wt_body *body, const struct wt_token *token, int count)
+static void wt_inspect_as_callee(struct wt_body *body, const struct wt_token *token, int count)
 {
     const struct wt_token *end = token + count;
     /* The depth of the declarator being read, and of the one whose initialiser is; or 0. */
@@ -346,7 +371,10 @@ static struct wt_body *wt_read_definition(Sym *symbol)
     body->symbol = symbol;
     body->signature = symbol->type.ref;
     function->refusal = wt_inspect_signature(body);
-    wt_inspect(body, wt_store.tokens, count);
     wt_read_body(function, wt_symbol_traits(symbol), wt_store.tokens, count);
+    if (!function->refusal)
+        wt_inspect_as_callee(body, wt_store.tokens, count);
+    if (!function->refusal || function->site_count)
+        wt_inspect_as_caller(body, wt_store.tokens, count);
     return body;
 }

@@ -5,9 +5,8 @@
  * hidden and the parameters bound to the arguments that are already on the value stack. Static
  * functions wait until the end of the unit, and are left out if every use was inlined.
  */
-#ifndef WT_INLINE_THRESHOLD
-#define WT_INLINE_THRESHOLD 0
-#endif
+/* Chosen by `python -m benchmarks.inline.host_speed tinycc --tune`. */
+#define WT_THRESHOLD_SHIFT (-287)
 #include "../inline_sites.c"
 #include "bodies.c"
 
@@ -141,11 +140,13 @@ static int wt_hide(Sym *symbol, Sym *end, int is_label)
     int mark = wt_state.hidden_count;
 
     for (; symbol != end; symbol = symbol->prev) {
-        if ((symbol->v & ~SYM_STRUCT) >= SYM_FIRST_ANOM || *wt_binding_of(symbol, is_label) != symbol)
+        if ((symbol->v & ~SYM_STRUCT) >= SYM_FIRST_ANOM
+            || *wt_binding_of(symbol, is_label) != symbol)
             continue;
         *wt_binding_of(symbol, is_label) = symbol->prev_tok;
         if (wt_state.hidden_count % 256 == 0)
-            wt_state.hidden = tcc_realloc(wt_state.hidden, (wt_state.hidden_count + 256) * sizeof symbol);
+            wt_state.hidden =
+                tcc_realloc(wt_state.hidden, (wt_state.hidden_count + 256) * sizeof symbol);
         wt_state.hidden[wt_state.hidden_count++] = symbol;
     }
     return mark;
@@ -250,7 +251,7 @@ static void wt_take_argument(const struct wt_body *callee, int index, int *stora
     vpop();
 }
 
-/* Compiles `return ...;` where it ends the body. Returns whether it left the result on the stack. */
+/* Returns whether it left the result on the value stack, as the only return of a body can. */
 static int wt_outermost_return(int has_value)
 {
     int is_given;
@@ -298,6 +299,8 @@ static void wt_join_returns(int has_value)
 static void wt_compile_copy(void)
 {
     int base = func_vt.t & VT_BTYPE, is_pushed = 0;
+    /* A result in the flags becomes an int when it is loaded. */
+    int is_int = (func_vt.t & (VT_BTYPE | VT_UNSIGNED)) == VT_INT || base == VT_BOOL;
 
     for (skip('{'); decl(VT_LOCAL), tok != '}';) {
         if (tok == TOK_RETURN)
@@ -307,7 +310,7 @@ static void wt_compile_copy(void)
     }
     if (!is_pushed)
         wt_join_returns(base != VT_VOID);
-    else if (vtop->r != VT_CMP && !wt_is_constant_for(wt_state.playing->outer->body))
+    else if (vtop->r == VT_CMP ? !is_int : !wt_is_constant_for(wt_state.playing->outer->body))
         gv(RC_TYPE(base));
     if (vtop->r != VT_CMP)
         vtop->sym = NULL;
@@ -357,7 +360,8 @@ static int wt_try_expansion(struct wt_body *body)
     has_vla = wt_expand(body);
     nb_temp_local_vars = temporaries;
     if (has_vla || top - loc > WT_MAX_FRAME) {
-        body->function->refusal = has_vla ? "it has a variable-length array" : "its frame is too large";
+        body->function->refusal =
+            has_vla ? "it has a variable-length array" : "its frame is too large";
         memcpy(vstack, pending, count * sizeof *vtop);
         vtop = vstack + count - 1;
         ind = start;
@@ -469,7 +473,7 @@ static int wt_inline_call(int count)
     if (caller->depth && wt_is_memcpy(target->sym, count)) {
         wt_expand_copy(vtop->c.i);
     } else {
-        if (!callee->body
+        if (!callee->body || !caller->body->function->site_count
             || !wt_admit(caller->body->function, wt_place(), callee, caller->depth,
                          wt_refusal_here(callee->body, count)))
             return 0;
@@ -497,7 +501,10 @@ static int wt_define(Sym *symbol, const AttributeDef *attributes)
     if (traits->no_bcheck || traits->func_noreturn || traits->func_ctor || traits->func_dtor
         || attributes->section)
         body->function->refusal = "an attribute forbids it";
-    if ((symbol->type.t & VT_INLINE) || ((symbol->type.t & VT_STATIC) && !body->function->refusal)) {
+    if ((symbol->type.t & VT_INLINE) || !body->function->refusal)
+        wt_keep_recording(body);
+    if ((symbol->type.t & VT_INLINE)
+        || ((symbol->type.t & VT_STATIC) && !body->function->refusal)) {
         body->is_waiting = 1;
         body->next_waiting = wt_state.waiting;
         wt_state.waiting = body;
@@ -580,10 +587,11 @@ static void wt_share_string(void)
     wt_prepend(&body->strings, string->st_value, string->st_size);
 }
 
-/* TinyCC gives `c ? a : b` the type int if both are 0 or 1, which more values now are. */
-static int wt_must_keep_type(const SValue *value)
+/* Where `a` and `b` are 0 or 1, TinyCC's short cut for `c ? a : b` loses the type, and may take the
+ * code after it for dead. Expansions make more values 0 or 1 than the source shows. */
+static int wt_has_new_constants(void)
 {
-    return wt_state.playing && (value->type.t & (VT_BTYPE | VT_UNSIGNED)) != VT_INT;
+    return wt_state.playing && wt_unit.added_tokens;
 }
 
 /* At the end of a unit, or after an error in the middle of anything. */

@@ -28,59 +28,50 @@ HOSTS = {
 }
 
 
-class Hook(NamedTuple):
-    """Lines to add between two of the compiler's."""
-
-    before: bytes
-    added: list[bytes]
-    after: bytes
-
-    def describe(self) -> str:
-        anchors = (line.strip().decode() for line in (self.before, self.after))
-        return " followed by ".join(f"`{line}`" if line else "an empty line" for line in anchors)
-
-
-def read_hooks(host: str) -> dict[str, list[Hook]]:
-    """Each hunk of the patch only adds lines, and has one line of context on either side."""
-    hooks: dict[str, list[Hook]] = {}
+def read_hunks(host: str) -> dict[str, list[list[bytes]]]:
+    """By file. A hunk only adds lines, after the first of those that it has as context."""
     patch = (resource_dir("exported_c") / host / "hooks.patch").read_bytes()
-    for part in patch.split(b"--- a/")[1:]:
-        heading, *hunks = part.split(b"\n@@")
-        for hunk in hunks:
-            before, *added, after = (line[1:] for line in hunk.splitlines()[1:])
-            hooks.setdefault(heading.split()[0].decode(), []).append(Hook(before, added, after))
-    return hooks
+    parts = (part.split(b"\n@@") for part in patch.split(b"--- a/")[1:])
+    return {
+        heading.split()[0].decode(): [hunk.splitlines()[1:] for hunk in hunks]
+        for heading, *hunks in parts
+    }
 
 
-def _places(lines: list[bytes], wanted: list[bytes]) -> list[int]:
-    have, want = ([b"".join(line.split()) for line in each] for each in (lines, wanted))
+def _places(lines: list[bytes], hunk: list[bytes]) -> list[int]:
+    """Where the hunk's lines stand together, whatever their spacing."""
+    have = [b"".join(line.split()) for line in lines]
+    want = [b"".join(line[1:].split()) for line in hunk]
     return [at for at in range(len(have)) if have[at : at + len(want)] == want]
 
 
-def _add_hooks(lines: list[bytes], hooks: list[Hook]) -> Iterator[str]:
+def _add_hooks(lines: list[bytes], hunks: list[list[bytes]]) -> Iterator[str]:
     """Changes `lines`, keeping their line ending, and yields what does not fit."""
-    for hook in hooks:
-        if _places(lines, [hook.before, *hook.added, hook.after]):
+    for hunk in hunks:
+        if _places(lines, hunk):
             continue
-        places = _places(lines, [hook.before, hook.after])
-        if len(places) == 1:
-            at = places[0] + 1
-            ending = b"\r\n" if lines[at - 1].endswith(b"\r\n") else b"\n"
-            lines[at:at] = [line + ending for line in hook.added]
-        else:
-            yield f"has {hook.describe()} {len(places)} times, not once"
+        context = [line for line in hunk if not line.startswith(b"+")]
+        places = _places(lines, context)
+        if len(places) != 1:
+            anchor = " then ".join(f"`{line.strip().decode()}`" for line in context if line.strip())
+            yield f"has {anchor} {len(places)} times, not once"
+            continue
+        ending = b"\r\n" if lines[places[0]].endswith(b"\r\n") else b"\n"
+        for at, line in enumerate(hunk, places[0]):
+            if line.startswith(b"+"):
+                lines.insert(at, line[1:] + ending)
 
 
 def _hooked_files(host: str, tree: Path) -> dict[Path, bytes]:
     files, problems = {}, []
-    for name, hooks in read_hooks(host).items():
+    for name, hunks in read_hunks(host).items():
         if not (tree / name).is_file():
             problems.append(f"there is no {name}")
         elif (tree / name).stat().st_size > MAX_FILE_BYTES:
             problems.append(f"{name} is over {MAX_FILE_BYTES >> 20} MiB")
         else:
             lines = (tree / name).read_bytes().splitlines(keepends=True)
-            problems += (f"{name} {problem}" for problem in _add_hooks(lines, hooks))
+            problems += (f"{name} {problem}" for problem in _add_hooks(lines, hunks))
             files[Path(name)] = b"".join(lines)
     if problems:
         raise _misfit(host, tree, problems)
@@ -149,7 +140,9 @@ def install(host: str, tree: Path) -> list[Path]:
     for name in files:
         existing = next(path for path in (tree / name, *(tree / name).parents) if path.exists())
         if not os.access(existing, os.W_OK) or existing.is_dir() == (existing == tree / name):
-            raise UserError(f"cannot write {tree / name}, because of {existing}. Nothing was changed.")
+            raise UserError(
+                f"cannot write {tree / name}, because of {existing}. Nothing was changed."
+            )
     # Everything is written before anything is replaced, so a full disk spoils nothing.
     with tempfile.TemporaryDirectory(dir=tree) as staging:
         _write(Path(staging), files)
