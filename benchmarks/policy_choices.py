@@ -8,25 +8,26 @@ import argparse
 import math
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from harness import once, print_table
 from scipy import stats
+from torch.nn.functional import softplus
 
 from wt_build.decisions import PROGRAM
 from wt_build.search.effects import estimate_effects, observations
-from wt_build.search.lessons import as_table, table_weights
+from wt_build.search.lessons import table_odds
 from wt_build.search.policy import MOVE, OPENING, Policy, Question
 from wt_build.search.pretraining import Training, embedding_of, fit, gather_lessons
 from wt_build.search.records import Batch, RecordFolder, group_by_project
 
-FOLDS, SEARCHES, GROUPS, GROUP_SIZE, CHANGES = 5, 200, 3, 8, 4
+FOLDS, SEARCHES, GROUPS, GROUP_SIZE = 5, 200, 3, 8
 ENCODERS = (
     "sentence-transformers/all-MiniLM-L6-v2",
     "intfloat/e5-small-v2",
-    "distilbert/distilbert-base-uncased",
     "FacebookAI/roberta-base",
 )
 _SHIPPED = Training()
@@ -45,10 +46,9 @@ CHOICES = {
 } | {name: replace(_SHIPPED, encoder=name) for name in ENCODERS if name != _SHIPPED.encoder}
 
 
-def simulated_gain(effects: np.ndarray, weights: np.ndarray, changes: float = CHANGES) -> float:
+def simulated_gain(effects: np.ndarray, odds: np.ndarray) -> float:
     """The mean log speedup after a few groups, keeping each group's best if it gains."""
     random = np.random.default_rng(0)
-    odds = np.minimum(changes * weights / weights.sum(), 1)
     kept = np.zeros((SEARCHES, 1, len(effects)), bool)
     for _ in range(GROUPS):
         samples = kept | (random.random((SEARCHES, GROUP_SIZE, len(effects))) < odds / (1 + odds))
@@ -59,14 +59,16 @@ def simulated_gain(effects: np.ndarray, weights: np.ndarray, changes: float = CH
 
 @torch.no_grad()
 def scores(
-    policy: Policy | None, batches: list[Batch], store: RecordFolder, encoder: str
+    policy: Policy | None, batches: list[Batch], store: RecordFolder, encoder: str, boldness: float
 ) -> list[float]:
-    """The simulated gain in the hottest unit, and the log-likelihood of the best recipe."""
+    """The hottest unit's simulated gain, the recipes' log-likelihood, and a sample's changes."""
     first, by_scope = batches[0], observations(batches, ["near"])
     scope = max(by_scope, key=lambda name: len(by_scope[name]))
-    effects, table = estimate_effects(by_scope[scope]), table_weights()
+    effects, table = estimate_effects(by_scope[scope]), table_odds()
     weights, likelihood = np.array([table[choice] for choice in effects]), math.nan
-    if policy:
+    if not policy:
+        weights *= boldness
+    else:
         embedding = embedding_of(first, store, encoder)
         places = [(MOVE, scope if scope in first.facts else PROGRAM), (OPENING, PROGRAM)]
         asked = [
@@ -76,12 +78,22 @@ def scores(
         rows = dict(zip(policy.columns, (move - move[:, :1]).exp().tolist(), strict=True))
         weights *= [rows[name][policy.columns[name].index(value)] for name, value in effects]
         best = gather_lessons(batches, store, Training("", ("tuner",)))[0]
-        good, tried = (as_table(t, policy.columns, policy.shape[1]) for t in best[2:])
-        likelihood = float((good * (opening + (tried + 1e-9).log()).log_softmax(dim=-1)).sum())
-    return [simulated_gain(np.array(list(effects.values())), weights), likelihood]
+        odds, pro, contra = (
+            opening - opening[:, :1],
+            policy.table(best.pro),
+            policy.table(best.contra),
+        )
+        likelihood = -float((pro * softplus(-odds) + contra * softplus(odds)).sum())
+    return [
+        simulated_gain(np.array(list(effects.values())), weights),
+        likelihood,
+        (weights / (1 + weights)).sum(),
+    ]
 
 
-def cross_validate(store: RecordFolder, training: Training | None) -> dict[str, list[float]]:
+def cross_validate(
+    store: RecordFolder, training: Training | None, boldness: float = 1
+) -> dict[str, list[float]]:
     projects = [members for _, members in sorted(group_by_project(store.batches()).items())]
     lessons = [gather_lessons(members, store, training) if training else [] for members in projects]
     found = {}
@@ -91,7 +103,9 @@ def cross_validate(store: RecordFolder, training: Training | None) -> dict[str, 
         for batch in (batch for members in projects[fold::FOLDS] for batch in members):
             held_out[batch.workload].append(batch)
         encoder = training.encoder if training else ""
-        found |= {name: scores(policy, own, store, encoder) for name, own in held_out.items()}
+        found |= {
+            name: scores(policy, own, store, encoder, boldness) for name, own in held_out.items()
+        }
     return found
 
 
@@ -99,18 +113,29 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=Path, default=Path(__file__).parent / "records")
     store = RecordFolder(parser.parse_args().records)
-    found = {
-        name: once(f"policy-choices/{name.replace('/', '-')}", lambda t=t: cross_validate(store, t))
-        for name, t in ({"untrained": None} | CHOICES).items()
-    }
+    runs = {
+        "untrained": partial(cross_validate, store, None),
+        "untrained, three times the changes": partial(cross_validate, store, None, 3),
+    } | {name: partial(cross_validate, store, training) for name, training in CHOICES.items()}
+    found = {name: once(f"policy-choices/{name.replace('/', '-')}", r) for name, r in runs.items()}
     rows = []
     for name, by_workload in found.items():
-        gains, likelihoods = np.array(list(by_workload.values())).T
+        gains, likelihoods, changes = np.array(list(by_workload.values())).T
         differences = gains - [found["shipped"][workload][0] for workload in by_workload]
         margin = stats.t.ppf(0.975, len(gains) - 1) * stats.sem(differences)
         against = f"{100 * differences.mean():+.2f} ± {100 * margin:.2f}"
-        rows.append([name, f"{math.exp(gains.mean()):.4f}", against, f"{-likelihoods.mean():.2f}"])
-    print_table(["Training", "After 24 samples", "Points against shipped", "Recipe loss"], rows)
+        rows.append(
+            [
+                name,
+                f"{math.exp(gains.mean()):.4f}",
+                against,
+                f"{-likelihoods.mean():.2f}",
+                f"{changes.mean():.1f}",
+            ]
+        )
+    print_table(
+        ["Training", "After 24 samples", "Points against shipped", "Recipe loss", "Changes"], rows
+    )
 
 
 if __name__ == "__main__":

@@ -64,6 +64,6 @@ def test_any_encoder_in_a_folder_is_chunked_pooled_and_cached(tmp_path):
     encoder = Encoder(str(tmp_path / "model"), tmp_path / "cache")
     assert torch.allclose(encoder.embed("a " * 510 + "b b"), expected, atol=1e-5)
     (tmp_path / "model").rename(tmp_path / "gone")
-    assert torch.allclose(encoder.embed_within("a " * 510 + "b b", 0), expected, atol=1e-5)
+    assert torch.allclose(encoder.embed("a " * 510 + "b b"), expected, atol=1e-5)
     with pytest.raises(EncoderError, match="could not be loaded"):
         Encoder(str(tmp_path / "model" / "absent"), tmp_path / "cache").embed("a")

@@ -12,7 +12,7 @@ from wt_build.project.settings import load_settings
 from wt_build.project.variant import Variant
 from wt_build.search.grpo import Hyperparameters, Learner
 from wt_build.search.strategy import search
-from wt_build.search.warm_start import warm_start
+from wt_build.search.warm_start import warming_up
 from wt_build.tuning.baseline import built
 from wt_build.tuning.budget import Budget
 from wt_build.tuning.journal import Journal
@@ -49,7 +49,10 @@ def run_experiment(
 ) -> Outcome:
     """The search ends when a real tuning's would. Nothing is cached, and nothing is shipped."""
     settings = load_settings(folder)
-    with built(folder, settings) as (workspace, baseline):
+    with (
+        built(folder, settings) as (workspace, baseline),
+        warming_up(variation.checkpoint, workspace.new_folder()) as warming,
+    ):
         subject = (PaperSubject if variation.paper_flags else Subject)(
             workspace, settings, baseline
         )
@@ -60,13 +63,10 @@ def run_experiment(
         space, context = look_over(subject, settings)
         if isinstance(subject, PaperSubject):
             space = subject.narrowed(space)
-        warm, before = None, budget.spent
-        if variation.checkpoint:
-            warm = warm_start(
-                variation.checkpoint, context.code, budget.seconds, workspace.new_folder()
-            )
-            if warm.note:
-                raise UserError(warm.note)
+        before = budget.spent
+        warm = warming.finish(context.code, budget.seconds) if warming else None
+        if warm and warm.note:
+            raise UserError(warm.note)
         encoder_seconds = budget.spent - before
         journal = Journal(workspace.new_folder(), seed)
         trials = Trials(subject, baseline, journal, Schedule(budget, baseline, 0.0), seed)

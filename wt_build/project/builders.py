@@ -66,8 +66,8 @@ class Replay:
             return known
 
     def _run(self, record: Record, args: list[str], output: Path, patience: float) -> Result:
-        if moved := self._workspace.environment.get("WARMTUNER_PREFIX_MAP"):
-            args = [*args, f"-ffile-prefix-map={moved}"]
+        moved = self._workspace.environment.get("WARMTUNER_PREFIX_MAP", "")
+        args = [*args, *inject.relocation_flags(moved)]
         if len(args) > 1000:
             args = [write_words(f"{output}.args", args)]
         self._workspace.may_hold_strays = True

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import re
 import signal
+import threading
 from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -85,30 +86,48 @@ class Encoder:
             write_whole(str(path), save({"embedding": embedding}), str(self._folder))
         return embedding
 
-    def _embed_as_child(self, code: str, reply: Connection) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # The hub's client logs each retry.
-        try:
-            self.embed(code)
-            reply.send("")
-        except Exception as error:
-            reply.send(str(error))
 
-    def embed_within(self, code: str, seconds: float) -> torch.Tensor:
-        """In a child, so that a stalled download can be ended and the model's memory goes back."""
-        failure = ""
-        if self.cached(digest(code)) is None:
-            forking = multiprocessing.get_context("fork")  # torch is imported already.
-            replies, reply = forking.Pipe(duplex=False)
-            child = forking.Process(target=self._embed_as_child, args=(code, reply))
-            child.start()
-            try:
-                late = f"the encoder {self.name} did not load within {seconds:.0f} s"
-                failure = replies.recv() if replies.poll(seconds) else late
-            finally:
-                child.kill()
-                child.join()
-        embedding = self.cached(digest(code))
-        if embedding is None:
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+    os._exit(1)
+
+
+def _serve(encoder: Encoder, parent: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # The hub's client logs each retry.
+    try:
+        _load(encoder.name)
+        encoder.embed(parent.recv())
+        parent.send("")
+    except Exception as error:
+        parent.send(str(error))
+
+
+class BackgroundEncoder:
+    """Loads in a child while the hot code is found. A stalled download can then be ended too."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        torch.set_num_threads(1)  # A pool of threads would not survive the fork.
+        forking = multiprocessing.get_context("fork")  # It saves importing torch again.
+        self._pipe, theirs = forking.Pipe()
+        self._child = forking.Process(target=_serve, args=(encoder, theirs))
+        self._child.start()
+        theirs.close()
+
+    def embed(self, code: str, seconds: float) -> torch.Tensor:
+        failure = f"the encoder {self._encoder.name} did not load within {seconds:.0f} s"
+        if self._encoder.cached(digest(code)) is None:
+            with contextlib.suppress(OSError):  # It has failed already.
+                self._pipe.send(code)
+            with contextlib.suppress(EOFError, OSError):
+                failure = self._pipe.recv() if self._pipe.poll(seconds) else failure
+        if (embedding := self._encoder.cached(digest(code))) is None:
             raise EncoderError(failure)
         return embedding
+
+    def close(self) -> None:
+        self._child.kill()
+        self._child.join()

@@ -32,6 +32,7 @@ class Hyperparameters:
     clip: float = 0.2
     entropy_bonus: float = 0.02
     gradient_cap: float = 0.5
+    # Untrained. Pretraining raises the odds of choices that seldom do harm.
     changes_per_sample: float = 4.0
     group_size: int = 8
     # The other two are there to be compared with.
@@ -69,10 +70,7 @@ class Learner:
         self._opening = policy.inputs([question(OPENING, PROGRAM)])
         with torch.no_grad():
             logits = policy(self._inputs)
-        # How much likelier pretraining has made each value than leaving its option alone.
-        self._lifts = dict(
-            zip(self._scopes, (logits - logits[..., :1]).exp().tolist(), strict=True)
-        )
+        self._pretrained = dict(zip(self._scopes, (logits - logits[..., :1]).tolist(), strict=True))
         self._critic = torch.ones(len(self._scopes))
         self._idle: Counter[Decision] = Counter()
 
@@ -105,20 +103,18 @@ class Learner:
             for name, values in moves.items()
             for value in values
         }
-        lifts = dict(zip(self._policy.columns, self._lifts[scope], strict=True))
-        columns_of = self._policy.columns
-        expected = sum(w * lifts[n][columns_of[n].index(v)] for (n, v), w in weights.items())
-        scale = self._settings.changes_per_sample / (expected or 1)
+        scale = self._settings.changes_per_sample / (sum(weights.values()) or 1)
         rows = []
-        for name, columns in columns_of.items():
-            lift = dict(zip(columns, lifts[name], strict=False))
-            odds = {v: min(scale * weights[name, v] * lift[v], 1) for v in moves.get(name, ())}
+        layout = zip(self._policy.columns.items(), self._pretrained[scope], strict=True)
+        for (name, columns), pretrained in layout:
+            odds = {v: min(scale * weights[name, v], 1) for v in moves.get(name, ())}
             if name in moves:
                 odds[UNSET] = 0.05
             kept = current.get(name) if self._is_redrawn(name) else None
-            odds[kept if kept in columns else UNSET] = 1.0
-            # The policy's logits bring the lift in again.
-            row = [math.log(odds[v] / lift[v] + 1e-9) if v in odds else _NEVER for v in columns]
+            kept = kept if kept in columns else UNSET
+            # Pretraining's odds for adopting a value say nothing about giving it up again.
+            odds[kept] = math.exp(-pretrained[columns.index(kept)])
+            row = [math.log(odds[v] + 1e-9) if v in odds else _NEVER for v in columns]
             rows.append(row + [_NEVER] * (self._policy.shape[1] - len(row)))
         return torch.tensor(rows)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 import torch
@@ -10,10 +10,12 @@ import torch
 from wt_build.decisions import PROGRAM
 from wt_build.search.context import facts_for
 from wt_build.search.effects import Choice, Observation, estimate_effects, observations
+from wt_build.search.grpo import Hyperparameters
 from wt_build.search.opening import COSTLY, RECIPE_OPTIONS, recipe_of
-from wt_build.search.policy import MOVE, OPENING, UNSET, Question
+from wt_build.search.policy import MOVE, OPENING, Question
 from wt_build.search.records import Batch, Record
 from wt_build.search.space import options_for
+from wt_build.shim.options import Option
 
 # equal: the paper's, where every record that beat its reference counts alike.
 # gain: each counts by how far it is beyond noise. credit: only the choices that made the gain do.
@@ -23,53 +25,66 @@ _FULL_GAIN, _LESSON_WEIGHT = 0.05, 4.0
 _RECIPE_TOLERANCE, _COST_OF_REBUILDING = 0.015, 0.01
 
 
-class Lesson(NamedTuple):
-    """The policy learns how much more often a choice is in `good` than in `tried`.
+# A choice that does nothing costs a little too, since the winner has to be rid of it.
+_COST_OF_HARM, _COST_OF_ANY = 1.5, 0.03
 
-    Both add up to the same for each option, with the rest going to UNSET.
-    """
+
+class Lesson(NamedTuple):
+    """Evidence for and against each choice, as a correction to the `prior` odds."""
 
     question: Question
-    weight: float
-    good: dict[Choice, float]
-    tried: dict[Choice, float]
+    pro: dict[Choice, float]
+    contra: dict[Choice, float]
+    prior: dict[Choice, float]
 
 
-def table_weights() -> dict[Choice, float]:
-    """What the search would try untrained."""
-    options = options_for("time")
-    return {(n, v): o.weight / len(o.values) for n, o in options.items() for v in o.values}
+def table_odds() -> dict[Choice, float]:
+    """About what the search gives each choice untrained."""
+    options = options_for("time").values()
+    scale = Hyperparameters.changes_per_sample / sum(option.weight for option in options)
+    return {(o.name, v): scale * o.weight / _alternatives(o) for o in options for v in o.values}
 
 
-def _shares(weights: dict[Choice, float], total: float) -> dict[Choice, float]:
-    return {choice: weight / total for choice, weight in weights.items() if weight}
+def _alternatives(option: Option) -> int:
+    return 1 if option.form in ("switch", "level") else len(option.values)
 
 
-def _move(question: Question, seen: list[Observation], weighting: Weighting) -> Lesson | None:
-    if weighting == "credit":
-        effects = estimate_effects(seen)
-        good = {c: math.tanh(max(0.0, effect) / _FULL_GAIN) for c, effect in effects.items()}
-        tried = {choice: weight for choice, weight in table_weights().items() if choice in effects}
-        good, total = {c: w for c, w in good.items() if tried.get(c)}, sum(good.values())
-        tried = _shares(tried, sum(tried.values()))
-    else:
+def _by_credit(question: Question, seen: list[Observation]) -> Lesson:
+    """A choice should be tried as often as it gains, for each time that it spoils a sample."""
+    effects, prior = estimate_effects(seen), table_odds()
+    sizes = {c: math.tanh(effect / _FULL_GAIN) for c, effect in effects.items() if prior.get(c)}
+    pro = {choice: max(0.0, size) for choice, size in sizes.items()}
+    contra = {
+        choice: _COST_OF_HARM * max(0.0, -size) + _COST_OF_ANY for choice, size in sizes.items()
+    }
+    return Lesson(question, pro, contra, prior)
 
-        def weight_of(record: Record) -> float:
-            beyond_noise = math.tanh(max(0.0, record.edge - 2 * record.noise) / _FULL_GAIN)
-            return float(record.edge > 0) if weighting == "equal" else beyond_noise
 
-        good, total = defaultdict(float), 0.0
-        for added, record in seen:
-            total += (weight := weight_of(record))
-            for choice in added:
-                good[choice] += weight
-        tried = _shares(dict(Counter(c for added, _ in seen for c in added)), len(seen))
+def _against_unset(
+    shares: dict[Choice, float], choices: Iterable[Choice], total: float
+) -> dict[Choice, float]:
+    """What is left of `total` for leaving each choice's option alone."""
+    taken: dict[str, float] = defaultdict(float)
+    for (name, _), share in shares.items():
+        taken[name] += share
+    return {choice: max(0.0, total - taken[choice[0]]) for choice in choices}
+
+
+def _by_record(question: Question, seen: list[Observation], weighting: Weighting) -> Lesson:
+    def weight_of(record: Record) -> float:
+        beyond_noise = math.tanh(max(0.0, record.edge - 2 * record.noise) / _FULL_GAIN)
+        return float(record.edge > 0) if weighting == "equal" else beyond_noise
+
+    total = sum(weight_of(record) for _, record in seen)
     # A program on which everything pays must not drown the others.
-    return (
-        Lesson(question, _LESSON_WEIGHT * total**0.5, _shares(good, total), tried)
-        if total
-        else None
-    )
+    scale, pro = _LESSON_WEIGHT / math.sqrt(total or 1), defaultdict[Choice, float](float)
+    for added, record in seen:
+        for choice in added:
+            pro[choice] += scale * weight_of(record)
+    tried = dict[Choice, float](Counter(choice for added, _ in seen for choice in added))
+    untouched = _against_unset(tried, tried, len(seen))
+    prior = {choice: count / (untouched[choice] + 0.5) for choice, count in tried.items()}
+    return Lesson(question, pro, _against_unset(pro, tried, scale * total), prior)
 
 
 def _opening(question: Question, batches: list[Batch]) -> Lesson | None:
@@ -82,15 +97,14 @@ def _opening(question: Question, batches: list[Batch]) -> Lesson | None:
     if not scores:
         return None
     means = torch.tensor([sum(found) / len(found) for found in scores.values()])
-    good: dict[Choice, float] = defaultdict(float)
+    pro: dict[Choice, float] = defaultdict(float)
     for choices, share in zip(scores, (means / _RECIPE_TOLERANCE).softmax(0).tolist(), strict=True):
         for choice in choices:
-            good[choice] += share
+            pro[choice] += _LESSON_WEIGHT * share
     # An option that no recipe had teaches nothing here.
     options, present = options_for("time"), {name for choices in scores for name, _ in choices}
-    values = {name: options[name].values for name in RECIPE_OPTIONS if name in present}
-    tried = {(name, v): 1 / (len(listed) + 1) for name, listed in values.items() for v in listed}
-    return Lesson(question, _LESSON_WEIGHT / 2, good, tried)
+    prior = {(n, v): 1.0 for n in RECIPE_OPTIONS if n in present for v in options[n].values}
+    return Lesson(question, pro, _against_unset(pro, prior, _LESSON_WEIGHT), prior)
 
 
 def lessons_of(
@@ -106,16 +120,9 @@ def lessons_of(
     found = [_opening(question(OPENING, PROGRAM), batches)] if "tuner" in samplers else []
     # Records that change everything cannot be compared with those that change little.
     for alike in ({"random"}, {"near", "tuner"}):
-        by_scope = observations(batches, alike.intersection(samplers))
-        found += [_move(question(MOVE, s), seen, weighting) for s, seen in by_scope.items()]
+        for scope, seen in observations(batches, alike.intersection(samplers)).items():
+            asked, by_credit = question(MOVE, scope), weighting == "credit"
+            found.append(
+                _by_credit(asked, seen) if by_credit else _by_record(asked, seen, weighting)
+            )
     return filter(None, found)
-
-
-def as_table(
-    shares: dict[Choice, float], columns: dict[str, list[str]], width: int
-) -> torch.Tensor:
-    rows = []
-    for name, values in columns.items():
-        row = [shares.get((name, value), 0.0) for value in values if value != UNSET]
-        rows.append([max(0.0, 1 - sum(row)), *row, *[0.0] * (width - len(values))])
-    return torch.tensor(rows)

@@ -71,6 +71,13 @@ class Policy(nn.Module):
         chosen = ((choices.get(name), listed) for name, listed in self.columns.items())
         return torch.tensor([listed.index(v) if v in listed else 0 for v, listed in chosen])
 
+    def table(self, figures: dict[tuple[str, str], float]) -> torch.Tensor:
+        """[options, values], with 0 for what `figures` lacks."""
+        rows = (
+            [figures.get((name, v), 0.0) for v in values] for name, values in self.columns.items()
+        )
+        return torch.tensor([row + [0.0] * (self.shape[1] - len(row)) for row in rows])
+
     def inputs(self, questions: Sequence[Question]) -> Inputs:
         mean = self.code_scale[0]
         code = [mean if q.embedding is None or not len(mean) else q.embedding for q in questions]

@@ -1,14 +1,15 @@
-"""Supervised pretraining: cross-entropy, for each option, on the records that gained."""
+"""Supervised pretraining: binary cross-entropy for each choice, on what the records show."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.nn.functional import softplus
 
 from wt_build.errors import UserError
 from wt_build.search.encoder import Encoder
-from wt_build.search.lessons import Lesson, Weighting, as_table, lessons_of
+from wt_build.search.lessons import Lesson, Weighting, lessons_of
 from wt_build.search.policy import Inputs, Policy
 from wt_build.search.policy_file import DEFAULT_ENCODER, Header
 from wt_build.search.records import Batch, RecordFolder, project_of
@@ -33,7 +34,7 @@ class Training:
     seed: int = 0
     # How far logits may stray from 0: those that all programs share, and a single program's.
     common_spread: float = 1.5
-    particular_spread: float = 0.7
+    particular_spread: float = 0.3
     input_noise: float = 0.7
 
 
@@ -86,16 +87,18 @@ def _blurred(inputs: Inputs, rows: torch.Tensor, noise: float) -> Inputs:
 
 
 def fit(lessons: list[Lesson], training: Training) -> Policy:
-    if not lessons:
+    if not any(any(lesson.pro.values()) for lesson in lessons):
         raise UserError("none of these records shows a gain to learn from. Collect more.")
     torch.set_num_threads(1)  # The network is too small to gain from more.
     torch.manual_seed(training.seed)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     policy = _untrained(lessons, training)
     inputs = Inputs(*(t.to(device) for t in policy.inputs([lesson.question for lesson in lessons])))
-    layout = policy.columns, policy.shape[1]
-    good = torch.stack([x.weight * as_table(x.good, *layout) for x in lessons]).to(device)
-    offsets = torch.stack([(as_table(x.tried, *layout) + 1e-9).log() for x in lessons]).to(device)
+    pro, contra, prior = (
+        torch.stack([policy.table(figures) for figures in part]).to(device)
+        for part in zip(*(lesson[1:] for lesson in lessons), strict=True)
+    )
+    offsets = (prior + 1e-9).log()
     policy.to(device)
     network = [parameter for parameter in policy.parameters() if parameter is not policy.shared]
     groups: list[dict[str, Any]] = [{"params": network}, {"params": [policy.shared], "lr": 0.1}]
@@ -104,8 +107,11 @@ def fit(lessons: list[Lesson], training: Training) -> Policy:
     for _ in range(training.epochs):
         order = torch.randperm(len(lessons), device=device)
         for rows in order.chunk(-(-len(lessons) // _BATCH_SIZE)):
-            logits = offsets[rows] + policy(_blurred(inputs, rows, training.input_noise))
-            surprise = -(good[rows] * logits.log_softmax(dim=-1)).sum() / len(rows)
+            logits = policy(_blurred(inputs, rows, training.input_noise))
+            odds = offsets[rows] + logits - logits[..., :1]
+            surprise = (pro[rows] * softplus(-odds) + contra[rows] * softplus(odds)).sum() / len(
+                rows
+            )
             # A Gaussian prior, which counts for less the more programs there are.
             strays = (policy.shared / training.common_spread).square().sum()
             strays += (_HIDDEN_LENGTH * policy.head / training.particular_spread).square().sum()

@@ -1,5 +1,7 @@
 """Loads a pretrained policy, and embeds this program for it."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,8 +9,9 @@ import torch
 from platformdirs import user_cache_path
 
 from wt_build.search.checkpoint import load_policy
-from wt_build.search.encoder import Encoder, EncoderError
+from wt_build.search.encoder import BackgroundEncoder, Encoder, EncoderError
 from wt_build.search.policy import Policy
+from wt_build.search.policy_file import read_header
 
 # Only a first download comes near this.
 _MOST_OF_BUDGET, _LEAST_SECONDS = 0.1, 6.0
@@ -20,17 +23,39 @@ class WarmStart(NamedTuple):
     note: str = ""
 
 
-def warm_start(checkpoint: Path, code: str, budget: float, cache: Path | None = None) -> WarmStart:
-    torch.set_num_threads(1)  # A pool of threads would not survive the encoder's fork.
-    policy, header = load_policy(checkpoint)
-    if not header.encoder or not code:
-        return WarmStart(policy)
-    encoder = Encoder(header.encoder, cache or user_cache_path("warmtuner") / "embeddings")
-    try:
-        embedding = encoder.embed_within(code, max(_LEAST_SECONDS, _MOST_OF_BUDGET * budget))
-        if embedding.shape != policy.code_scale[0].shape:
-            raise EncoderError(f"the encoder {header.encoder} is not the one it was trained with")
-    except EncoderError as error:
-        note = f"The search started from the program-independent part of the policy: {error}"
-        return WarmStart(policy, None, note.rstrip(".") + ".")
-    return WarmStart(policy, embedding)
+class WarmingUp:
+    """Made as early as nothing is being timed, and closed before anything is."""
+
+    def __init__(self, checkpoint: Path, cache: Path | None = None) -> None:
+        self._checkpoint = checkpoint
+        self._name = read_header(checkpoint).encoder
+        encoder = Encoder(self._name, cache or user_cache_path("warmtuner") / "embeddings")
+        self._encoder = BackgroundEncoder(encoder) if self._name else None
+
+    def finish(self, code: str, budget: float) -> WarmStart:
+        with contextlib.closing(self):
+            policy, _ = load_policy(self._checkpoint)
+            if not self._encoder or not code:
+                return WarmStart(policy)
+            try:
+                embedding = self._encoder.embed(code, max(_LEAST_SECONDS, _MOST_OF_BUDGET * budget))
+                if embedding.shape != policy.code_scale[0].shape:
+                    raise EncoderError(f"{self._name} is not the encoder that it was trained with")
+            except EncoderError as error:
+                note = f"The search started from the policy's program-independent part: {error}"
+                return WarmStart(policy, None, note.rstrip(".") + ".")
+            return WarmStart(policy, embedding)
+
+    def close(self) -> None:
+        if self._encoder:
+            self._encoder.close()
+
+
+@contextlib.contextmanager
+def warming_up(checkpoint: Path | None, cache: Path | None = None) -> Iterator[WarmingUp | None]:
+    with (
+        contextlib.closing(WarmingUp(checkpoint, cache))
+        if checkpoint
+        else contextlib.nullcontext() as warming
+    ):
+        yield warming

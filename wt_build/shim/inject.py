@@ -105,3 +105,8 @@ def with_pgo(call: Call, args: list[str], folder: str, name: str, respelled: boo
 def link_flags(call: Call) -> list[str]:
     """For a link that may take LTO objects. They carry the rest of their options themselves."""
     return [] if "lto" in _spelled_options(call) else ["-flto=auto"]
+
+
+def relocation_flags(prefix_map: str) -> list[str]:
+    """So that a moved copy of the project gives the code that the project itself does."""
+    return [f"-ffile-prefix-map={prefix_map}"] if prefix_map else []

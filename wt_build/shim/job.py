@@ -52,7 +52,7 @@ class Job:
 
     def _plans(self, steps: list[Call]) -> "list[Plan | None]":
         if self.has_lock:
-            from wt_build.shim.plan import RETUNE, Planner
+            from wt_build.shim.plan import Planner
 
             try:
                 planner = Planner(self.root, self.call.cwd, self.compiler, self.switches.exclude)
@@ -62,7 +62,7 @@ class Job:
                 ]
             except (OSError, ValueError, LookupError) as error:
                 self._report(
-                    f"{units.LOCK_FILE} is not used, since it is damaged: {error}. {RETUNE}"
+                    f"{units.LOCK_FILE} is not used, since it is damaged: {error}. {notices.RETUNE}"
                 )
             else:
                 for plan in plans:
@@ -73,7 +73,7 @@ class Job:
 
     def run(self) -> int:
         call = self.call
-        if len(call.sources) == (call.kind == "compile"):
+        if len(call.sources) == (1 if call.kind == "compile" else 0):
             (plan,) = self._plans([call])
             if not (plan or self.recorder or (call.sources and call.depfile)):
                 self.compiler.pass_on()
@@ -134,21 +134,20 @@ class Job:
         # ccache cannot see PGO data under these names, and distcc does not send it.
         return [([*self.compiler.uncached_argv, *args], [*plan.flags, added]), *attempts]
 
-    def _step(self, call: Call, plan: "Plan | None", record_as: str = "") -> int:
-        output = call.path(call.output) if self.trial_records else ""
-        if output and not self._may_write(output):
-            process.fail(f"{units.OUTSIDE_PROJECT}{output}")
+    def _tuners_flags(self, call: Call) -> list[str]:
         extra = self.recorder.remark_flags(call) if self.recorder else []
         if extra:
             os.environ["CCACHE_DISABLE"] = "1"  # A cache hit writes no remarks.
         if self.training_folder and call.kind == "link":
             extra = [*extra, "-fprofile-generate"]
-        if moved := os.environ.get("WARMTUNER_PREFIX_MAP"):
-            extra = [*extra, f"-ffile-prefix-map={moved}"]
-        started = time.monotonic()
-        injected: list[str] = []
+        return extra + inject.relocation_flags(os.environ.get("WARMTUNER_PREFIX_MAP", ""))
+
+    def _try_tuned(
+        self, call: Call, plan: "Plan", extra: list[str]
+    ) -> tuple[int, list[str], bytes | None]:
+        """The last status, what was injected, and the diagnostics of the first failure."""
         status, first_failure = 1, None
-        for argv, added in self._attempts(call, plan) if plan else ():
+        for argv, added in self._attempts(call, plan):
             status, diagnostics = process.run_quietly([*argv, *extra, *_colour(call)])
             if b"warmtuner-plugin " in diagnostics:
                 from wt_build.shim.plugin import split_report
@@ -156,13 +155,22 @@ class Job:
                 diagnostics, _ = split_report(diagnostics)
             if status <= 0:
                 process.pass_on(diagnostics)
-                injected = added
-                break
+                return status, added, first_failure
             first_failure = diagnostics if first_failure is None else first_failure
             if self.recorder:
                 self.recorder.discard_remarks()
             if b"coverage-mismatch" not in diagnostics:
                 break
+        return status, [], first_failure
+
+    def _step(self, call: Call, plan: "Plan | None", record_as: str = "") -> int:
+        output = call.path(call.output) if self.trial_records else ""
+        if output and not self._may_write(output):
+            process.fail(f"{units.OUTSIDE_PROJECT}{output}")
+        extra, started = self._tuners_flags(call), time.monotonic()
+        status, injected, first_failure = (
+            self._try_tuned(call, plan, extra) if plan else (1, [], None)
+        )
         if status > 0:
             # Fat objects hold ordinary code too, so a link that fails with LTO can do without.
             plain = ["-fno-lto"] if first_failure is not None and call.kind == "link" else []
@@ -188,8 +196,7 @@ class Job:
         if self.switches.strict:
             os.unlink(call.output)  # Or the next make would take it for up to date.
         self._report(
-            f"{subject} is built {result}, since the tuned build failed: {cause}\n"
-            "Run `warmtuner tune` to renew the profile."
+            f"{subject} is built {result}, since the tuned build failed: {cause}\n{notices.RETUNE}"
         )
 
     def _finish(self, call: Call, injected: list[str], seconds: float, record_as: str) -> None:

@@ -7,6 +7,8 @@ from wt_build.shim.units import checksum
 
 _BUILD_TOOLS = ("make", "gmake", "ninja", "samu", "cmake", "warmtuner")
 
+RETUNE = "Run `warmtuner tune` to renew the profile."
+
 
 def _process(pid: int) -> tuple[str, int, str]:
     """Name, parent and start time."""

@@ -5,9 +5,8 @@ import os
 from wt_build.shim import inject, lock, units
 from wt_build.shim.call import Call
 from wt_build.shim.compilers import Compiler
+from wt_build.shim.notices import RETUNE
 from wt_build.shim.switches import matches
-
-RETUNE = "Run `warmtuner tune` to renew the profile."
 
 
 class Plan:

@@ -14,8 +14,8 @@ from wt_build.tuning.hot_code import describe
 from wt_build.tuning.subject import Subject
 from wt_build.tuning.survey import Targets, find_targets, survey_units
 
-# A program-wide change recompiles every hot unit or more, so it is tried rarely.
-_PROGRAM_SHARE = 0.05
+# A program-wide change recompiles every hot unit, so the more there are, the rarer it is.
+_PROGRAM_SHARE, _LEAST_PROGRAM_SHARE = 0.15, 0.05
 _FUNCTION_SHARE, _SITE_SHARE = 0.4, 0.15
 # GCC has acted on these by the time the plugin sets a function's options.
 _TOO_EARLY_FOR_A_FUNCTION = (
@@ -76,7 +76,7 @@ def _probe_space(subject: Subject, settings: Settings, targets: Targets | None) 
         return gcc.defaults(record.compiler, flags) | {"level": choices.get("level", call.level)}
 
     shares = {unit_scope(unit): share for unit, share in subject.hot.items()}
-    shares[PROGRAM] = _PROGRAM_SHARE * sum(shares.values())
+    shares[PROGRAM] = max(_PROGRAM_SHARE / len(shares), _LEAST_PROGRAM_SHARE) * sum(shares.values())
     cpus = [] if "arch" in denied else gcc.cpu_choices(hottest.compiler, settings.cpu)
     space = Space(values, shares, defaults, cpus, settings.pinned, options=options)
     space.native_tuning = gcc.native_tuning(hottest.compiler)

@@ -2,7 +2,8 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from wt_build.decisions import Candidate
@@ -13,12 +14,11 @@ from wt_build.project.runners import Cancelled
 from wt_build.project.settings import save_settings
 from wt_build.project.training import NO_DATA
 from wt_build.project.variant import TrialError
-from wt_build.search.context import Context
 from wt_build.search.grpo import Hyperparameters, Learner
 from wt_build.search.policy_file import locate
 from wt_build.search.space import Space
 from wt_build.search.strategy import search, shrink
-from wt_build.search.warm_start import warm_start
+from wt_build.search.warm_start import warming_up
 from wt_build.shim.units import source_of
 from wt_build.tuning.history import save_history
 from wt_build.tuning.journal import journal_of
@@ -55,26 +55,30 @@ class Tuning:
         """A worker may share this machine."""
         return machine_lock() if self._client else contextlib.nullcontext()
 
-    def run(self, overrides: dict[str, Any]) -> TuningResult:
-        with self._stage("finding the hot code"):
-            subject = Subject(self._session.workspace, self._settings, self._session.baseline)
-        return self.improve(subject, None, [], overrides)
-
-    def improve(
+    def run(
         self,
-        subject: Subject,
-        focus: list[str] | None,
-        seeds: list[Candidate],
-        overrides: dict[str, Any] | None = None,
+        overrides: dict[str, Any],
+        subject: Subject | None = None,
+        focus: list[str] | None = None,
+        seeds: Sequence[Candidate] = (),
     ) -> TuningResult:
         """With a `focus`, only those units are searched, and trials from before an edit count."""
-        result, stored = self._result, StoredProfiles(self._root, subject)
-        with self._stage("asking the compiler"):
-            found = (
-                look_over(subject, self._settings, stored.needs_plugin) if subject.is_busy else None
-            )
-        save_settings(self._root, overrides or {})
-        result.notes, result.profiler = subject.notes, subject.spots.method
+        result, session, settings = self._result, self._session, self._settings
+        # Records are of speed, so they say nothing about size.
+        checkpoint = locate(settings.policy, self._root) if settings.objective == "time" else None
+        found, warm = None, None
+        with warming_up(checkpoint) as warming:
+            with self._stage("finding the hot code"):
+                subject = subject or Subject(session.workspace, settings, session.baseline)
+                stored = StoredProfiles(self._root, subject)
+                if subject.is_busy:
+                    found = look_over(subject, settings, stored.needs_plugin)
+            if found and warming:
+                with self._stage("reading the hot code"):
+                    warm = warming.finish(found[1].code, self._schedule.budget.seconds)
+        save_settings(self._root, overrides)
+        result.notes = subject.notes + ([warm.note] if warm and warm.note else [])
+        result.profiler = subject.spots.method
         result.hot = {source_of(unit): share for unit, share in subject.hot.items()}
         if not found:
             result.reason = subject.reason_for_idleness
@@ -86,7 +90,9 @@ class Tuning:
         allowed = [frozenset(filter(space.allows, seed)) | space.recipe({}) for seed in seeds]
         seeds = [] if previous else [*allowed, *stored.seeds(space)]
         space = space.focused_on(focus) if focus else space
-        trials = self._search(subject, space, context, previous, seeds)
+        trials = self._search(
+            subject, space, partial(Learner, space, context.facts, warm=warm), previous, seeds
+        )
         with self._alone():
             winner = trials.champion()
             self._account_for(trials, stored)
@@ -131,20 +137,11 @@ class Tuning:
                 if finalist is not finalists[-1]:
                     result.notes.append(f"A faster candidate was rejected: {error}")
 
-    def _learner(self, space: Space, context: Context, seed: int, machines: int) -> Learner:
-        warm, checkpoint = None, locate(self._settings.policy, self._root)
-        if checkpoint and self._settings.objective == "time":  # Records are of speed.
-            with self._stage("reading the hot code"):
-                warm = warm_start(checkpoint, context.code, self._schedule.budget.seconds)
-            self._result.notes += [warm.note] if warm.note else []
-        settings = Hyperparameters(group_size=machines * Hyperparameters.group_size)
-        return Learner(space, context.facts, seed, warm, settings)
-
     def _search(
         self,
         subject: Subject,
         space: Space,
-        context: Context,
+        make_learner: Callable[..., Learner],
         previous: Profile | None,
         seeds: list[Candidate],
     ) -> Trials:
@@ -161,7 +158,8 @@ class Tuning:
             lambda count, best: session.progress.searched(resumed + count, best),
         )
         remote = self._client and RemoteTrials(self._client, trials, subject, self._settings)
-        learner = self._learner(space, context, seed, remote.machines if remote else 1)
+        group_size = Hyperparameters.group_size * (remote.machines if remote else 1)
+        learner = make_learner(seed, settings=Hyperparameters(group_size=group_size))
         earlier = journal.earlier if space.has_recipes else journal.history() + journal.earlier
         promising = sorted((t for t in journal.earlier if not t.rejected), key=lambda t: t.speedup)
         seeds = [*journal.leaders[-1:], *(t.candidate for t in promising[-1:]), *seeds]

@@ -49,8 +49,8 @@ def refresh(root: Path, retuning_seconds: float | None) -> None:
                 searching + session.schedule.shipping_seconds(session.baseline.variant)
             )
             # Without a gain to build on, the recipes are in question again too.
-            result = Tuning(session).improve(
-                subject, focus if result.profile else None, renewal.seeds
+            result = Tuning(session).run(
+                {}, subject, focus if result.profile else None, renewal.seeds
             )
             say("Nothing beat the renewed profile." if result.kept_previous else headline(result))
 
