@@ -5,7 +5,7 @@ python -m benchmarks.inline.feature_agreement tinycc|chibicc
 
 import argparse
 import functools
-import os
+import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -24,9 +24,12 @@ def compare(
     model, names = Model.shipped("tokens"), columns("tokens")
     counts: Counter[str] = Counter()
     for file in files:
-        flags = ["-finline-predict", "-finline-features", "-c", "-o", os.devnull]
+        # Not /dev/null: TinyCC deletes its output file before writing it.
+        with tempfile.TemporaryDirectory() as scratch:
+            flags = ["-finline-predict", "-finline-features", "-c", "-o", f"{scratch}/unit.o"]
+            printed = compiler.run(*options, *flags, file, cwd=tree).stderr
         counted = defaultdict(list)
-        for line in compiler.run(*options, *flags, file, cwd=tree).stderr.splitlines():
+        for line in printed.splitlines():
             if line.startswith("features: "):
                 _, caller, callee, *values = line.split()
                 counted[caller, callee].append([*map(int, values)])

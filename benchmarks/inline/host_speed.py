@@ -148,7 +148,7 @@ def main() -> None:
         {"stock": STOCK} | predictors | {rule: rule for rule in rules} | {"all": hosts.EVERYTHING}
     )
     # Shows how much of the gain comes from spelling out memcpy.
-    timed = arms if args.tune else arms | {"memcpy kept": "-finline-predict -fno-builtin"}
+    timed = arms if args.tune else arms | {"memcpy kept": "-finline-predict -ffreestanding"}
 
     def measure(what: str, action: Callable[[str], Any]) -> dict[str, Any]:
         folder = WORK.name + "/" + "_".join([host, *arms, what])
