@@ -10,7 +10,7 @@ from wt_build.inline.extraction import feature_matrix
 from wt_build.inline.features import NAMES, columns
 from wt_build.inline.model import Model, probability
 from wt_build.inline.sites import Linkage, Site, find_sites
-from wt_build.inline.unit import UnreadableCode, skim
+from wt_build.inline.unit import UnreadableCode, read_marker, skim
 
 
 class Prediction(NamedTuple):
@@ -53,7 +53,8 @@ def predict_file(
     except UnreadableCode as error:
         raise UserError(f"cannot parse {path}: {error}.") from error
     # After a #line directive, the file's own code goes by another name.
-    own = {name, *re.findall(r'^\s*#\s*(?:line\s+)?\d+\s+"(.*?)"', "\n".join(lines), re.MULTILINE)}
+    markers = re.findall(r'^\s*#\s*(?:line\s+)?\d+\s+(".*")', "\n".join(lines), re.MULTILINE)
+    own = {name, *(read_marker(f"# 1 {quoted}")[0] for quoted in markers)}
     sites = [s for s in find_sites(unit, Linkage.from_options(options), own) if s.file in own]
     if not sites:
         return []

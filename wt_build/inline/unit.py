@@ -55,7 +55,7 @@ class Unit:
     def locate(self, offset: int) -> tuple[str, int]:
         """The source file and line of a position in the preprocessed text."""
         marker = bisect.bisect(self._marker_offsets, offset) - 1
-        file, line = _read_marker(self._markers[marker])
+        file, line = read_marker(self._markers[marker])
         marker_row = bisect.bisect(self._newlines, self._marker_offsets[marker])
         return file, line + bisect.bisect(self._newlines, offset) - marker_row - 1
 
@@ -91,7 +91,7 @@ class Unit:
 
 
 @functools.lru_cache(maxsize=20_000)
-def _read_marker(directive: str) -> tuple[str, int]:
+def read_marker(directive: str) -> tuple[str, int]:
     marker = _LINE_MARKER.match(directive)
     return (re.sub(r"\\(.)", r"\1", marker[2]), int(marker[1])) if marker else ("<input>", 1)
 

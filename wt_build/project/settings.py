@@ -20,7 +20,7 @@ from wt_build.shim.units import SETTINGS_FILE, nearest_with
 MAX_SETTINGS_BYTES = 1 << 20
 MAX_BUDGET_SECONDS = 7 * 86400
 GOOGLE_BENCHMARK = "google-benchmark"
-_LISTS = ("run", "weight", "output", "hot", "exclude", "deny")
+_LISTS = ("run", "output", "hot", "exclude", "deny")
 _WORDS = ("objective", "isolation", "cpu")
 
 
@@ -181,7 +181,7 @@ def load_settings(root: Path, overrides: dict[str, Any] | None = None) -> Settin
             raise UserError(f"{where}: there is no setting {key!r}{hint or '. Remove it.'}")
         if name in values:
             raise UserError(f"{where}: {name} is set twice. Remove one.")
-        values[name] = [value] if name in _LISTS and not isinstance(value, list) else value
+        values[name] = [value] if name in _LISTS and isinstance(value, str) else value
         if name in _WORDS and isinstance(value, str):
             values[name] = value.strip().lower()
     try:
