@@ -5,7 +5,7 @@ import math
 
 import pytest
 from hypothesis import given, strategies
-from support import HOT, only
+from support import HOT, only, wait_until
 
 from wt_build.measure.outputs import Outputs, Tolerance
 from wt_build.measure.score import FigureError, Scoring, read_google_benchmark
@@ -141,6 +141,19 @@ def test_trials_run_on_a_cluster_and_the_winner_is_confirmed_here(project, clust
     assert cluster.address not in (project / "warmtuner.toml").read_text()
     project.run(result["rebuild"])
     assert project.is_measured("app")
+
+
+def test_the_search_goes_on_here_when_the_cluster_is_lost(project, cluster):
+    builds = project.outside / "builds"
+    project.with_program(only("level"))
+    options = f"--build 'echo >> {builds} && make' --run ./app --policy none --budget 60s --json"
+    running = project.start(f"warmtuner tune {options} --scheduler {cluster.address}")
+    wait_until(lambda: builds.exists() and len(builds.read_text()) > 1)
+    for process in (*cluster.workers, cluster.scheduler):
+        process.kill()
+    printed, errors = running.communicate(timeout=200)
+    assert running.returncode == 0, errors
+    assert json.loads(printed)["outcome"] == "tuned"
 
 
 @pytest.mark.parametrize(

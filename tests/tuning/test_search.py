@@ -90,6 +90,18 @@ def test_search_repeats_nothing_and_shrinks_to_what_matters():
     assert all(truth([decision]) > 1 for decision in second.leader.candidate)
 
 
+def test_a_crowd_of_idle_flags_goes_in_few_builds():
+    space, useful = whole_space(), Decision(UNITS[0], "web", "on")
+    idle = [Decision(UNITS[0], n, v[0]) for n, v in space.moves(BASELINE, UNITS[0]).items()][:23]
+    evaluator, built = ExactEvaluator(lambda candidate: 1 + (useful in candidate), 1), []
+    evaluator.settle_for(frozenset([useful, *idle]))
+    simplify = evaluator.simplify
+    evaluator.simplify = lambda candidates: built.extend(candidates) or simplify(candidates)
+    shrink(space, evaluator)
+    assert evaluator.leader.candidate == {useful}
+    assert len(built) < 15
+
+
 def noisy_runs(rng, seconds, count):
     return [
         seconds * rng.gauss(1, 0.02) * (1 + (rng.random() < 0.1) * rng.random())

@@ -1,6 +1,7 @@
 """Screens trials on a cluster. Only what wins again on this machine can lead."""
 
 import contextlib
+import itertools
 import math
 import os
 import time
@@ -19,6 +20,7 @@ from wt_build.tuning.subject import Subject
 from wt_build.tuning.trials import Trials
 
 _MOST_HOPEFULS = 2
+_TICK_SECONDS, _TICKS_BETWEEN_ROLL_CALLS = 0.05, 20
 # Of the time left, so that there is some to try the hopeful ones here.
 _WORKERS_SHARE = 0.75
 
@@ -105,7 +107,10 @@ class RemoteTrials:
 
     def _workers(self) -> list[str]:
         """One for each machine, since a machine times one thing at a time."""
-        listed = sorted(self._client.nthreads())
+        try:
+            listed = sorted(self._client.nthreads()) if self._client.status == "running" else []
+        except OSError:  # The scheduler is gone.
+            listed = []
         return list({address.rpartition(":")[0]: address for address in listed}.values())
 
     @property
@@ -130,14 +135,15 @@ class RemoteTrials:
             )
             for n, worker in enumerate(workers)
         ]
-        while self.has_time() and self._workers() and not all(task.done() for task in tasks):
-            time.sleep(0.05)
-        try:
-            return [trial for task in tasks if task.done() for trial in task.result()]
-        except Exception as error:  # Whatever went wrong there comes back as it was raised.
-            raise UserError(f"a worker cannot run this project's trials: {error}") from error
-        finally:
-            self._client.cancel(tasks)
+        for tick in itertools.count(1):
+            is_deserted = tick % _TICKS_BETWEEN_ROLL_CALLS == 0 and not self._workers()
+            if is_deserted or not self.has_time() or all(task.done() for task in tasks):
+                break
+            time.sleep(_TICK_SECONDS)
+        for task in (task for task in tasks if task.status == "error"):
+            raise UserError(f"a worker cannot run this project's trials: {task.exception()}")
+        # The others are cancelled once nothing refers to them.
+        return [trial for task in tasks if task.status == "finished" for trial in task.result()]
 
     def evaluate(self, trials: list[Trial]) -> list[Trial]:
         screened = self._on_workers(trials)
@@ -159,6 +165,5 @@ class RemoteTrials:
     def close(self) -> None:
         from distributed import fire_and_forget
 
-        with contextlib.suppress(OSError):  # The cluster may be gone.
-            for worker in self._client.nthreads():
-                fire_and_forget(self._client.submit(_close_benches, workers=[worker], pure=False))
+        for worker in self._workers():
+            fire_and_forget(self._client.submit(_close_benches, workers=[worker], pure=False))
