@@ -8,7 +8,7 @@ from wt_build.tuning.hot_code import UnitView
 from wt_build.tuning.subject import Subject
 from wt_build.tuning.survey import survey_units
 
-_MOST_CALLS = 20
+_MOST_CALLS, _MOST_OF_ONE_CALLEE = 12, 2
 
 
 class HotCall(NamedTuple):
@@ -56,4 +56,9 @@ def hot_calls(subject: Subject) -> list[HotCall]:
                 HotCall(view.named(remark.file), remark, *predicted.get(key, (None, None)))
             )
     calls.sort(key=lambda c: (-time_in.get(c.remark.callee, 0), "not available" in c.remark.reason))
-    return calls[:_MOST_CALLS]
+    listed: list[HotCall] = []
+    for call in calls:
+        alike = sum(other.remark.callee == call.remark.callee for other in listed)
+        if alike < _MOST_OF_ONE_CALLEE and len(listed) < _MOST_CALLS:
+            listed.append(call)
+    return listed

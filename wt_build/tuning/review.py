@@ -39,7 +39,7 @@ _RECIPES = {
 _SIZE_RECIPES = {"-O3": _O3, "-Os": {"level": "s"}, "-Os, LTO": {"level": "s"} | _LTO}
 _MOST_ROUNDS, _MOST_FUNCTIONS, _BUILDING_SHARE = 40, 10, 0.65
 _DRAWING_SECONDS = 3
-_NO_TIME = "not built within the budget"
+_NO_TIME = "not built in time; give a larger --budget"
 
 
 @dataclass
@@ -126,8 +126,10 @@ class _Reviewer:
             review.profile.decisions if review.profile and tuned and not review.stale else BASELINE
         )
         parts = separable_parts(decisions, {})
-        by_hand = self._build_all(list(recipes.values()), True)
+        # Where time is short, the recipes for this CPU alone matter least.
+        by_hand = self._build_all(list(recipes.values())[: len(_RECIPES)], True)
         lessened = self._build_all([decisions - part for part in parts], False)
+        by_hand += self._build_all(list(recipes.values())[len(_RECIPES) :], True)
         # Equal code is timed once, so that a flag which changes nothing shows exactly that.
         by_code = {v.code: v for v in (*by_hand, *lessened, own, tuned) if isinstance(v, Variant)}
         session.progress.stage("measuring")
