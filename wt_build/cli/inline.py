@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wt_build.errors import UserError
+from wt_build.errors import UserError, require_writable
 from wt_build.inline.features import CONTRACTS, columns
 from wt_build.inline.install import HOSTS, install
 
@@ -119,16 +119,10 @@ def _chosen_model(args: argparse.Namespace) -> "Model":
     return Model.shipped(args.contract or args.default_contract)
 
 
-def _check_output(path: Path) -> None:
-    """Before the work, so that a mistyped name does not waste it."""
-    if path.is_dir() or not os.access(path.parent, os.W_OK):
-        raise UserError(f"cannot write {path}. Name a file in a folder that exists.")
-
-
 def _harvest(args: argparse.Namespace) -> None:
     from wt_build.inline.workers import start_workers
 
-    _check_output(args.output)
+    require_writable(args.output)
     if args.clean and not args.build:
         raise UserError("--clean goes with --build.")
     # The workers load their modules while this process loads its own.
@@ -196,7 +190,7 @@ def _train(args: argparse.Namespace) -> None:
     from wt_build.inline import views
     from wt_build.inline.model import fit, probability
 
-    _check_output(args.output)
+    require_writable(args.output)
     table = _read(args.data, [args.contract])
     model = fit(table, args.contract, args.seed)
     model.save(args.output)

@@ -5,7 +5,7 @@ import os
 import time
 from pathlib import Path
 
-from wt_build.errors import UserError
+from wt_build.errors import require_writable
 
 _STARTED = time.monotonic()
 
@@ -26,8 +26,7 @@ def run(args: argparse.Namespace) -> int:
 
     root, settings = load_tuned_project(args.budget)
     output = (args.output or root / "warmtuner-report.html").absolute()
-    if output.is_dir() or not os.access(output.parent, os.W_OK):
-        raise UserError(f"cannot write {output}. Name a file in a folder that exists.")
+    require_writable(output)
     budget = Budget(settings.budget_seconds, _STARTED)
     with TerminalProgress(budget) as progress:
         review = review_project(root, settings, budget, progress)

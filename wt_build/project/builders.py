@@ -12,7 +12,7 @@ from wt_build.decisions import in_force, needing_plugin, unit_of, unit_scope
 from wt_build.project import recording
 from wt_build.project.graph import Link, Object
 from wt_build.project.profile import Profile, write_profiles
-from wt_build.project.records import Record
+from wt_build.project.records import Record, compiler_seconds
 from wt_build.project.runners import CORES, Cancelled
 from wt_build.project.snapshot import Snapshot
 from wt_build.project.variant import StaleDataError, TrialError, Variant, require_built
@@ -127,7 +127,7 @@ class Replay:
             else:
                 args.append(word if isinstance(word, str) else file_of(word))
         output = folder / os.path.basename(link.record.output)
-        compile_seconds = sum(record.seconds for record in link.compiles)
+        compile_seconds = compiler_seconds(link.compiles)
         result = self._run(link.record, args + extra, output, _patience(compile_seconds))
         require_built(result, "linking")
         return _Made(output, result.seconds)

@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -64,6 +65,10 @@ class Profile:
     def is_fallback(self) -> bool:
         """Whether it only stands in for another where the plugin cannot be had."""
         return self.facts.get("plugin") == "absent"
+
+    def is_measured(self, codes: Iterable[str]) -> bool:
+        """Whether these are the hashes of its products, wherever they were built."""
+        return set(codes) == set(self.products.values())
 
     def stale_parts(self, root: Path) -> list[str]:
         """What has changed since tuning. Generated files are checked only while building."""

@@ -3,6 +3,7 @@
 import contextlib
 import marshal
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +35,10 @@ class Record:
     @cached_property
     def call(self) -> Call:
         return Call(self.args, self.cwd)
+
+
+def compiler_seconds(records: Iterable[Record]) -> float:
+    return sum(record.seconds for record in records)
 
 
 def load_records(folder: Path, drop_deleted: bool = True) -> list[Record]:

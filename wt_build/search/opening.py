@@ -1,6 +1,5 @@
 """Orders the recipes by what a pretrained policy expects of them."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -67,7 +66,7 @@ def warm_steps(space: Space, odds: Odds) -> list[Step]:
     likely = [change for p, change in alternatives if p >= _LIKELY]
     # The cheap part goes first, so that a budget too small for whole builds still gains.
     first = [cheap | change for change in [{}, *likely] if change.keys().isdisjoint(COSTLY)]
-    waves: list[Callable[[Candidate], list[Candidate]]] = [
+    waves: list[Wave] = [
         partial(wave, first),
         partial(wave, [{"fast-math": "on"}]),
         partial(wave, [costly, *(costly | c for c in likely if c.keys() <= set(COSTLY))]),

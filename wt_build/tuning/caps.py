@@ -1,5 +1,6 @@
 """The limits that the user puts on a candidate's size and compile time."""
 
+from wt_build.project.records import compiler_seconds
 from wt_build.project.settings import Settings, growth_limit
 from wt_build.project.variant import TrialError, Variant
 from wt_build.tuning.baseline import Baseline
@@ -13,7 +14,7 @@ def size_ratio(baseline: Baseline, variant: Variant) -> float:
 
 def compile_ratio(baseline: Baseline, variant: Variant) -> float:
     """Of the compiler's time in a clean build. Only a trial build knows what it adds."""
-    return max(0.05, 1 + variant.added_work / sum(record.seconds for record in baseline.records))
+    return max(0.05, 1 + variant.added_work / compiler_seconds(baseline.records))
 
 
 def require_within_caps(settings: Settings, baseline: Baseline, variant: Variant) -> None:

@@ -88,7 +88,7 @@ def _examine(session: Session, profiles: list[Profile], check: Check) -> None:
         check.problems.append((status, str(error)))
         return
     check.problems += [(Status.STALE, reason) for reason in stale]
-    check.same_code = set(build.variant.product_code.values()) == set(profiles[0].products.values())
+    check.same_code = profiles[0].is_measured(build.variant.product_code.values())
     session.progress.stage("measuring")
     (found,) = verdict.confirm(baseline, [build.variant], session.schedule, settings.seed)
     if isinstance(found, TrialError):

@@ -26,10 +26,6 @@ class OrdinaryBuild:
     variant: Variant
     records: list[Record]
 
-    @property
-    def compiler_seconds(self) -> float:
-        return sum(record.seconds for record in self.records)
-
 
 def _is_simple(command: str) -> bool:
     return _SHELL_SYNTAX.isdisjoint(command) and "=" not in command.split()[0]

@@ -30,9 +30,10 @@ class Renewal:
         self._session = session
         self.subject = subject = Subject(session.workspace, session.settings, session.baseline)
         self._stored = StoredProfiles(session.workspace.root, subject)
-        self._old = next((p for p in self._stored.rivals if not p.is_fallback), None)
-        if not self._old:
+        old = next((p for p in self._stored.rivals if not p.is_fallback), None)
+        if not old:
             raise UserError("none fits this build's compiler and options. Run `warmtuner tune`.")
+        self._old = old
         self.changed = self._stored.edited_units(self._old)
         known = {unit_of(PROGRAM), *subject.units}
         self.seeds: list[Candidate] = [
@@ -42,20 +43,19 @@ class Renewal:
     @property
     def is_needless(self) -> bool:
         """As on a branch with its own profile: it still builds the code that was measured."""
-        assert self._old
         if self.changed or self._old.tuned_units.keys() - self.subject.units.keys():
             return False
         with contextlib.suppress(TrialError):
             built = self.subject.build_stored(copy.deepcopy(self._old))
-            return set(built.product_code.values()) == set(self._old.products.values())
+            return self._old.is_measured(built.product_code.values())
         return False
 
-    def _profile(self, old: Profile) -> Profile:
+    def _profile(self) -> Profile:
         """Units that are as they were keep their PGO data, so the commit stays small."""
         profile = self.subject.profile(self.seeds[0], frozenset(self.changed))
         folder = self._session.workspace.new_folder()
-        for name in (profile.units.keys() & old.tuned_units.keys()) - self.changed:
-            if (unit := old.units[name]).pgo_data and profile.units[name].pgo_data:
+        for name in (profile.units.keys() & self._old.tuned_units.keys()) - self.changed:
+            if (unit := self._old.units[name]).pgo_data and profile.units[name].pgo_data:
                 kept = folder / unit.pgo_data.name
                 shutil.copyfile(unit.pgo_data, kept)
                 facts = profile.units[name].facts | {k: unit.facts[k] for k in ("pgo", "spelling")}
@@ -64,10 +64,9 @@ class Renewal:
 
     def run(self) -> TuningResult:
         session, result, subject = self._session, TuningResult(), self.subject
-        assert self._old
         shipping = Shipping(session, subject, result)
         try:
-            profile = self._profile(self._old)
+            profile = self._profile()
             # Only the plugin's report and the cap on compile time need a trial build.
             needs_trial = needing_plugin(profile.decisions) or session.settings.max_compile_growth
             shipping.rebuild(

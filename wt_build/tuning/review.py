@@ -10,6 +10,7 @@ from wt_build.decisions import BASELINE, PROGRAM, Candidate, from_choices
 from wt_build.errors import UserError
 from wt_build.measure.statistics import Speedup
 from wt_build.project.profile import Profile, read_profiles
+from wt_build.project.records import compiler_seconds
 from wt_build.project.runners import CORES
 from wt_build.project.settings import Settings
 from wt_build.project.variant import TrialError, Variant
@@ -100,7 +101,7 @@ class _Reviewer:
         except TrialError as error:
             review.builds[TUNED] = Build(failure=str(error))
             return
-        build.variant.added_work = build.compiler_seconds - review.own_compile_seconds
+        build.variant.added_work = compiler_seconds(build.records) - review.own_compile_seconds
         self._variants[TUNED] = build.variant
 
     def _build(self, candidate: Candidate, is_recipe: bool) -> Variant | str:
@@ -168,7 +169,7 @@ def review_project(root: Path, settings: Settings, budget: Budget, progress: Pro
         subject = Subject(session.workspace, settings, baseline)
         review = Review(root.name, settings, subject.compiler, gcc.cpu_model(), load_history(root))
         review.own_bytes = baseline.variant.size
-        review.own_compile_seconds = sum(record.seconds for record in baseline.records)
+        review.own_compile_seconds = compiler_seconds(baseline.records)
         hottest, total = (
             subject.spots.weights.most_common(_MOST_FUNCTIONS),
             subject.spots.weights.total(),

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 
 from wt_build.decisions import PROGRAM, Candidate, needing_plugin
+from wt_build.project.records import compiler_seconds
 from wt_build.project.runners import CORES
 from wt_build.project.variant import Variant
 from wt_build.tuning.baseline import Baseline
@@ -43,9 +44,7 @@ class Schedule:
 
     def shipping_seconds(self, winner: Variant, has_fallback: bool = False) -> float:
         baseline = self._baseline
-        slowdown = 1 + max(0.0, winner.added_work) / sum(
-            record.seconds for record in baseline.records
-        )
+        slowdown = 1 + max(0.0, winner.added_work) / compiler_seconds(baseline.records)
         building = 1.1 * baseline.build_seconds * slowdown + 3 * self.copying_seconds
         checking = baseline.test_seconds * slowdown + self.holdout_seconds
         building += has_fallback * (0.5 + max(0.0, winner.added_work) / (2 * CORES))
