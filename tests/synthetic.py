@@ -1,5 +1,7 @@
 """A space and an evaluator that need no compiler."""
 
+import contextlib
+
 from wt_build.decisions import BASELINE, PROGRAM
 from wt_build.search.space import Space
 from wt_build.search.trial import Trial
@@ -37,6 +39,12 @@ class ExactEvaluator:
             self.asked.append(trial)
             self.leader = max(self.leader, trial, key=lambda t: t.speedup)
         return trials
+
+    @contextlib.contextmanager
+    def detour(self, candidate):
+        kept, self.leader = self.leader, Trial(candidate, self.truth(candidate))
+        yield
+        self.leader = max(kept, self.leader, key=lambda t: t.speedup)
 
     def simplify(self, candidates):
         return [c for c in candidates if self.truth(c) >= self.leader.speedup - 1e-9]

@@ -240,7 +240,7 @@ def test_flags_that_change_what_is_counted_are_retrained(project):
     result = project.spy().tune()
     trainings = [c for c in project.calls() if "hot.c" in c and "-fprofile-generate=" in str(c)]
     assert any("--param=early-inlining-insns=80" in call for call in trainings)
-    assert all("-fprofile-update=prefer-atomic" in call for call in trainings)
+    assert not any("-fprofile-update=prefer-atomic" in call for call in trainings)
     assert_ships(project, result)
 
 

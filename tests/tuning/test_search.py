@@ -11,7 +11,8 @@ from wt_build.decisions import BASELINE, PROGRAM, Decision
 from wt_build.measure.racing import Racer
 from wt_build.measure.statistics import speedup
 from wt_build.search.grpo import FAILURE_REWARD, Hyperparameters, Learner
-from wt_build.search.strategy import search, shrink
+from wt_build.search.shrinking import shrink
+from wt_build.search.strategy import search
 from wt_build.tuning.verdict import Confirmation
 
 FACTS, GROUP_SIZE = {}, Hyperparameters().group_size

@@ -57,7 +57,7 @@ class Racer:
     @property
     def noise(self) -> float:
         """The spread of the log ratio of two runs of the same code, as seen lately."""
-        if len(self._steps) < 8:
+        if len(self._steps) < 5:
             return 0.04
         return max(0.003, float(median_abs_deviation(self._steps, scale="normal")))
 
@@ -75,7 +75,7 @@ class Racer:
     def heats(
         self, baseline: Variant, leader: Variant, contenders: list[Variant], until: float
     ) -> Race:
-        """Everyone runs next to the baseline once. Then only those who may beat the leader."""
+        """Everyone runs once, the baseline too. Then only those who may beat the leader."""
         race = Race({variant: [] for variant in (baseline, leader, *contenders)})
         self.round(race, list(race.times))
         alive = contenders
@@ -86,7 +86,9 @@ class Racer:
             doubt = self.noise / math.sqrt(rounds) * (2.5 if rounds == 1 else 1)
             hopeful = [v for v, edge in edges.items() if edge + doubt > math.log(LEAST_EDGE)]
             alive = sorted(hopeful, key=lambda variant: -edges[variant])[:places]
-            if not alive or (rounds > 1 and time.monotonic() > until):
+            # A clear favourite has its duel to come, where further runs count for more.
+            rivals = [v for v in alive[1:] if edges[v] + 2 * doubt > edges[alive[0]]]
+            if not alive or (rounds > 1 and (not rivals or time.monotonic() > until)):
                 break
             self.round(race, [leader, *alive])
         return race

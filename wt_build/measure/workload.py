@@ -1,6 +1,7 @@
 """Runs the user's workload on a variant, and checks its results before its time counts."""
 
 import contextlib
+import math
 import os
 import time
 from collections.abc import Sequence
@@ -179,9 +180,15 @@ class Workload:
         if not last.ok:
             raise TrialError("the workload failed", f" with status {last.status}{last.tail}")
 
+    def patience_beside(self, leader_seconds: float) -> float:
+        """A run that takes longer has lost, and one that lost its vectors may take ten times."""
+        if self.scoring.metric or self.scoring.by_size:
+            return math.inf
+        return 0.1 + 2 * leader_seconds + 4 * (self.round_seconds - self.usual_seconds)
+
     def time(self, variant: Variant) -> Score:
         """The cost of one run that gave the right results. Raises TrialError for any other."""
-        run = self._execute(variant, 1 + 4 * self.round_seconds)
+        run = self._execute(variant, min(1 + 4 * self.round_seconds, variant.patience))
         self._require_success(run.last)
         if differing := self._differences(run):
             raise TrialError(WRONG_OUTPUT, f" ({', '.join(differing[:5])})")

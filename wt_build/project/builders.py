@@ -90,7 +90,9 @@ class Replay:
         # Fat LTO objects too: slim ones would be quicker, but link to slightly other code.
         args = [*call.without_outputs(), "-c", *flags]
         if training := unit.facts.get("training"):
-            return inject.with_pgo_training(call, args, str(self._counters), training)
+            return inject.with_pgo_training(
+                call, args, str(self._counters), training, "threads" in unit.facts
+            )
         if unit.pgo_data:
             respelled = unit.facts["spelling"] != spelling(call)
             folder, name = str(unit.pgo_data.parent), file_stem(record.unit)

@@ -30,3 +30,12 @@ def member_sources(workspace: Workspace, record: Record) -> list[str]:
     if not any(os.fsdecode(name).endswith(SOURCE_SUFFIXES) for name in named):
         return []
     return [name for name in included_files(workspace, record) if name.endswith(SOURCE_SUFFIXES)]
+
+
+def bootstrapped_units(compiles: list[Record]) -> set[str]:
+    """Those that one build turns into different objects, as around a header that it generates."""
+    made: dict[tuple[str, str], list[str]] = {}
+    for record in compiles:
+        made.setdefault((record.unit, record.output), []).append(record.kept_output or "")
+    repeated = ((unit, objects) for (unit, _), objects in made.items() if len(objects) > 1)
+    return {unit for unit, objects in repeated if len(set(map(file_checksum, objects))) > 1}

@@ -1,5 +1,6 @@
 """PGO data for candidates: trained once, and again only for flags that change what is counted."""
 
+import re
 import shutil
 import threading
 from collections.abc import Callable
@@ -26,6 +27,8 @@ from wt_build.toolchain.counters import branch_counts, function_names
 
 # These nearly always change the flow graph or the preprocessed source.
 _ALWAYS_RETRAINED = ("level", "arch", "isa", "fp-contract", "fast-math")
+_NEVER_TRAINED = ("lto", "pgo", "without-pgo")
+_STARTS_THREADS = re.compile(rb"pthread_create|thrd_create|GOMP_|_M_start_thread|libtbb")
 NO_DATA = "the training run wrote no PGO data"
 
 
@@ -35,6 +38,13 @@ class Counters:
 
     data: Path | None
     by_function: dict[str, int]
+
+
+def may_have_threads(products: Variant, links: list[Record]) -> bool:
+    """A wrong no only blurs the counts, which -fprofile-correction allows for."""
+    has_unknown_host = all("-shared" in link.call.names for link in links)
+    files = products.files.values()
+    return has_unknown_host or any(_STARTS_THREADS.search(file.read_bytes()) for file in files)
 
 
 def _has_fixed_spelling(record: Record, workspace: Workspace) -> bool:
@@ -56,6 +66,7 @@ class Trainer:
         run: Callable[[Variant], object],
         compiler: str,
         counters: Path,
+        has_threads: bool,
     ) -> None:
         self._workspace = workspace
         self._builder = builder
@@ -64,6 +75,7 @@ class Trainer:
         self._run = run
         self._compiler = compiler
         self._counters = counters
+        self._facts = {"threads": "yes"} if has_threads else {}
         self._trained: dict[tuple[str, Candidate], Counters] = {}
         self._failed: dict[Candidate, TrialError] = {}
         self._lock = threading.Lock()
@@ -74,7 +86,7 @@ class Trainer:
         wanted = {}
         for unit in self._units:
             own = in_force(candidate, unit_scope(unit))
-            exact = {name: value for name, value in own.items() if name not in ("lto", "pgo")}
+            exact = {name: value for name, value in own.items() if name not in _NEVER_TRAINED}
             usual = shared | {name: value for name, value in own.items() if name == "level"}
             # The plugin's other actions come after GCC has counted.
             forbidden = {
@@ -102,7 +114,9 @@ class Trainer:
         if decisions in self._failed:
             raise self._failed[decisions]
         names = {unit: self._training_name(unit) for unit in wanted}
-        units = {u: Unit(self._describe(u).facts | {"training": names[u]}) for u in wanted}
+        units = {
+            u: Unit(self._describe(u).facts | self._facts | {"training": names[u]}) for u in wanted
+        }
         try:
             instrumented = self._builder.build(Profile(self._compiler, decisions, units))
             for old in self._counters.glob("*.gcda"):  # GCC would add to them.

@@ -1,6 +1,7 @@
 """What building a candidate gives: linked programs and libraries that can be put in place."""
 
 import hashlib
+import math
 import shutil
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,6 +46,8 @@ class Variant:
     added_work: float = 0.0
     # What the plugin reported that it could not apply: the unit, and its argument.
     skipped: frozenset[tuple[str, str]] = frozenset()
+    # A run of it is given up after this many seconds.
+    patience: float = math.inf
 
     @cached_property
     def product_code(self) -> dict[Path, str]:

@@ -12,6 +12,7 @@ _OPTIONS = all_options()
 _MOST_PLAIN_UNITS = 40
 _IN_WORDS = {
     ("pgo", "on"): "-fprofile-use",
+    ("without-pgo", "on"): "(without PGO)",
     ("clones", "v3"): "(cloned for x86-64-v3)",
     ("clones", "v4"): "(cloned for x86-64-v3 and v4)",
     ("inline", "on"): "inlined",

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-from wt_build.decisions import PROGRAM
 from wt_build.report.explain import decision_lines
 from wt_build.shim.units import LOCK_FILE, PGO_FOLDER, SETTINGS_FILE
 
@@ -45,7 +44,7 @@ def summary_lines(result: "TuningResult") -> list[str]:
     if result.kept_previous:
         lines.append("Nothing beat the earlier profile, so it stays.")
     else:
-        data = f", {PGO_FOLDER}/" * ((PROGRAM, "pgo", "on") in result.profile.decisions)
+        data = f", {PGO_FOLDER}/" * any(u.pgo_data for u in result.profile.units.values())
         lines.append(f"Commit {SETTINGS_FILE}, {LOCK_FILE}{data}.")
     return [*lines, "Build it with:", f"  {result.rebuild}"]
 

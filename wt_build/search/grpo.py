@@ -5,6 +5,7 @@ A sample redraws one scope and keeps the leader's choices elsewhere, so a trial 
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -19,6 +20,7 @@ from wt_build.search.warm_start import WarmStart
 
 FAILURE_REWARD = -1.0
 _NEVER = -1e4
+_SCREENED = 3
 
 
 @dataclass(frozen=True)
@@ -125,22 +127,30 @@ class Learner:
     def _priors(self, centre: Candidate) -> torch.Tensor:
         return torch.stack([self._prior(centre, scope) for scope in self._scopes])
 
+    def _redrawn(self, centre: Candidate, scope: str, drawn: list[int]) -> Candidate:
+        choices = zip(self._policy.columns.items(), drawn, strict=True)
+        chosen = {name: columns[column] for (name, columns), column in choices if column}
+        kept = {d for d in centre if d.scope != scope or not self._is_redrawn(d.option)}
+        return from_choices(scope, chosen) | kept
+
     @torch.no_grad()
-    def sample_group(self, centre: Candidate, tried: set[Candidate]) -> list[Sample]:
-        """Up to a group of new candidates. Scopes are drawn by their share of the run time."""
+    def sample_group(
+        self,
+        centre: Candidate,
+        tried: set[Candidate],
+        expected: Callable[[Candidate], float] = lambda candidate: 0.0,
+    ) -> list[Sample]:
+        """Up to a group of new candidates, each the best of a few draws by what is `expected`."""
         probabilities = self._log_probabilities(self._priors(centre)).exp()
-        shares = torch.tensor([self._space.shares[scope] for scope in self._scopes])
+        odds = torch.tensor(self._space.odds_of_scopes(centre))
         group: dict[Candidate, Sample] = {}
-        for row in torch.multinomial(
-            shares, 20 * self._settings.group_size, replacement=True
-        ).tolist():
+        for row in torch.multinomial(odds, 20 * self._settings.group_size, True).tolist():
             scope = self._scopes[row]
-            drawn = torch.multinomial(probabilities[row], 1).flatten().tolist()
-            choices = zip(self._policy.columns.items(), drawn, strict=True)
-            chosen = {name: columns[column] for (name, columns), column in choices if column}
-            kept = {d for d in centre if d.scope != scope or not self._is_redrawn(d.option)}
-            candidate = from_choices(scope, chosen) | kept
-            if candidate != centre and candidate not in tried:
+            draws = torch.multinomial(probabilities[row], _SCREENED, True).T.tolist()
+            drawn = (self._redrawn(centre, scope, columns) for columns in draws)
+            new = (candidate for candidate in drawn if candidate not in tried)
+            candidate = max(new, key=expected, default=centre)
+            if candidate != centre:
                 group.setdefault(candidate, Sample(scope, candidate))
             if len(group) == self._settings.group_size:
                 break

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-from wt_build.decisions import PROGRAM, Candidate, made_at
+from wt_build.decisions import PROGRAM, Candidate, Decision, made_at
 from wt_build.search.policy import UNSET
 from wt_build.search.space import INSTRUCTION_SET, Space, Wave
 
@@ -14,6 +14,7 @@ RECIPE_OPTIONS = ("level", "clones", _WIDTH, "unroll-loops", "pgo", "lto")
 COSTLY = ("pgo", "lto")
 # A choice this likely is tried at once, and the least likely after this part of the search.
 _LIKELY, _LATEST = 0.3, 0.5
+_SPARED_SHARE = 0.1
 Odds = dict[str, dict[str, float]]
 
 
@@ -41,6 +42,8 @@ def _changed(space: Space, leader: Candidate, changes: dict[str, str]) -> Candid
         if ways and changes["clones"] != UNSET:
             kept |= ways[0 if changes["clones"] == "v4" else -1]
     changed = kept | space.recipe({name: v for name, v in changes.items() if name != "clones"})
+    if space.own_level and "level" not in space.pinned:  # Or the same code would be built twice.
+        changed -= {Decision(PROGRAM, "level", space.own_level)}
     if "clones" in recipe_of(changed):
         return changed
     return frozenset(d for d in changed if d.option != _WIDTH) | space.recipe({})
@@ -52,7 +55,9 @@ def warm_steps(space: Space, odds: Odds) -> list[Step]:
     odds = odds | {"level": {v: p for v, p in odds["level"].items() if v in (UNSET, *levels)}}
     likeliest = {name: max(values, key=values.__getitem__) for name, values in odds.items()}
     cheap = {name: value for name, value in likeliest.items() if name not in COSTLY}
+    # -O3 alone often loses where it then wins with PGO, so the leader's level is no guide.
     costly = {name: likeliest[name] for name in COSTLY}
+    costly |= {"level": "3"} if any(costly.values()) else {}
     alternatives = [(p, {name: v}) for name, values in odds.items() for v, p in values.items()]
     alternatives.append((min(odds[name]["on"] for name in COSTLY), dict.fromkeys(COSTLY, "on")))
     alternatives.sort(key=lambda pair: -pair[0])
@@ -78,3 +83,17 @@ def warm_steps(space: Space, odds: Odds) -> list[Step]:
         if p < _LIKELY or change.keys() <= {"level", *COSTLY}
     ]
     return [*(Step(0.0, made) for made in waves), *later]
+
+
+def sparing_steps(space: Space) -> list[Step]:
+    """PGO often helps one unit and harms another. Earlier recipes have compiled both ways."""
+
+    def wave(leader: Candidate) -> list[Candidate]:
+        trained = leader | space.recipe({"pgo": "on"})
+        return [
+            trained | {Decision(scope, "without-pgo", "on")}
+            for scope, share in space.shares.items()
+            if share >= _SPARED_SHARE and "without-pgo" in space.moves(trained, scope)
+        ]
+
+    return [Step(0.1, wave), Step(0.3, wave)]

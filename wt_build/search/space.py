@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 from wt_build.decisions import (
     PROGRAM,
@@ -19,6 +20,7 @@ _NEEDS = {
     "prefer-vector-width": {"arch", "clones"},
     "profile-partial-training": {"pgo"},
     "vpt": {"pgo"},
+    "without-pgo": {"pgo"},
 }
 # These stand or fall together: without `fp-contract`, `arch` would change results.
 INSTRUCTION_SET = ("arch", "isa", "fp-contract")
@@ -36,7 +38,7 @@ def options_for(objective: str) -> dict[str, Option]:
     return {
         name: option
         for name, option in options.items()
-        if name not in ("pgo", "clones", "inline", "arch")
+        if name not in ("pgo", "without-pgo", "clones", "inline", "arch")
     }
 
 
@@ -57,7 +59,8 @@ def separable_parts(candidate: Candidate, pinned: dict[str, str]) -> list[Candid
 class Space:
     """`values` lists what each scope may set each option to, and `shares` its part of the time.
 
-    `defaults` gives the values that a scope's options have anyway, under some choices.
+    `defaults` gives the values that a scope's options have anyway, under some choices, and
+    `cost` about how long a trial takes that changes one scope of a candidate.
     """
 
     values: dict[str, dict[str, list[str]]]
@@ -71,6 +74,17 @@ class Space:
     has_plugin: bool = False
     options: dict[str, Option] = field(default_factory=lambda: options_for("time"))
     has_recipes: bool = True
+    # Empty unless every unit has the same.
+    own_level: str = ""
+    cost: Callable[[Candidate, str], float] = lambda centre, scope: 1.0
+
+    def odds_of_scopes(self, centre: Candidate) -> list[float]:
+        """Time goes by more than the share, since a small scope's gain is also hard to see."""
+        return [share**1.5 / self.cost(centre, scope) for scope, share in self.shares.items()]
+
+    def cost_of_sample(self, centre: Candidate) -> float:
+        costs = [self.cost(centre, scope) for scope in self.shares]
+        return fmean(costs, self.odds_of_scopes(centre))
 
     def focused_on(self, units: Collection[str]) -> "Space":
         """With the program-wide choices left as they are."""

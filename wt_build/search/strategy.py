@@ -1,21 +1,131 @@
-"""The order of the search: recipes, then GRPO around the leader, then shrinking the winner."""
+"""The order of the search: recipes, then GRPO around the leader, without LTO where that is slow."""
 
 import itertools
+import math
+from collections.abc import Iterable, Sequence
 
-from wt_build.decisions import BASELINE, PROGRAM, Candidate
+from wt_build.decisions import BASELINE, PROGRAM, Candidate, Decision
 from wt_build.search.grpo import FAILURE_REWARD, Learner, Sample
-from wt_build.search.opening import Step, warm_steps
-from wt_build.search.space import Space, separable_parts
-from wt_build.search.trial import Evaluator, Simplifier, Trial
+from wt_build.search.opening import Step, sparing_steps, warm_steps
+from wt_build.search.space import Space
+from wt_build.search.surrogate import Surrogate
+from wt_build.search.trial import Evaluator, Trial
+
+_LTO = Decision(PROGRAM, "lto", "on")
+# Under LTO each trial compiles the whole program again. Where that makes trials this many times
+# as slow, the search goes without it until this part of its time has passed.
+_COSTLY_LTO, _LATEST_DETOUR, _END_OF_DETOUR = 2.5, 0.45, 0.65
+_MOST_BLENDS, _MOST_BROUGHT_BACK = 2, 2
+# Or on a large project the unlikely recipes would leave no time for samples.
+_RECIPES_PER_GROUP = 2
+# Code that has got this much faster is other code, on which another recipe may win.
+_LEAP = 1.08
 
 
-def _learn(learner: Learner, group: list[Trial], codes: dict[Candidate, str]) -> None:
-    samples = [Sample(trial.scope, trial.candidate) for trial in group]
-    rewards = [FAILURE_REWARD if trial.rejected else trial.speedup for trial in group]
-    learner.update(group[0].centre, samples, rewards)
-    for sample, trial in zip(samples, group, strict=True):
-        if trial.code and trial.code == codes.get(trial.centre):
-            learner.note_no_effect(trial.centre, sample)
+class _Search:
+    def __init__(
+        self, space: Space, learner: Learner, evaluator: Evaluator, earlier: list[Trial]
+    ) -> None:
+        self._space, self._learner, self._evaluator = space, learner, evaluator
+        self._surrogate = Surrogate(space)
+        self._codes = {trial.candidate: trial.code for trial in (*earlier, evaluator.leader)}
+        sampled = [trial for trial in earlier if trial.scope in space.shares]
+        for _, members in itertools.groupby(sampled, lambda trial: trial.group):
+            self._learn(list(members))
+        self._groups = itertools.count(max((trial.group for trial in earlier), default=0) + 1)
+        odds, self._allowed = learner.opening_odds(), evaluator.time_left()
+        steps = warm_steps(space, odds) if odds else [Step(0, w) for w in space.recipe_waves()]
+        self._opening = sorted(steps + sparing_steps(space), key=lambda step: step.due)
+        self._opening *= space.has_recipes
+        self._steps, self._speedup_at_recipes = self._opening.copy(), math.inf
+        self._without = BASELINE
+
+    @property
+    def _leader(self) -> Candidate:
+        return self._evaluator.leader.candidate
+
+    @property
+    def _spent(self) -> float:
+        return max(0.0, 1 - self._evaluator.time_left() / max(self._allowed, 1e-9))
+
+    def _learn(self, group: list[Trial]) -> None:
+        samples = [Sample(trial.scope, trial.candidate) for trial in group]
+        rewards = [FAILURE_REWARD if trial.rejected else trial.speedup for trial in group]
+        self._learner.update(group[0].centre, samples, rewards)
+        idle: set[Decision] = set()
+        for sample, trial in zip(samples, group, strict=True):
+            if trial.code and trial.code == self._codes.get(trial.centre):
+                self._learner.note_no_effect(trial.centre, sample)
+                idle |= trial.candidate - trial.centre
+        self._surrogate.learn(group, idle)
+
+    def evaluate(self, trials: list[Trial]) -> list[Trial]:
+        finished = self._evaluator.evaluate(trials) if trials and self._evaluator.has_time() else []
+        self._codes.update((trial.candidate, trial.code) for trial in finished)
+        return finished
+
+    def _try_new(self, candidates: Iterable[Candidate]) -> bool:
+        wanted = (c for c in dict.fromkeys(candidates) if c.isdisjoint(self._without))
+        return bool(self.evaluate([Trial(c) for c in wanted if c not in self._codes]))
+
+    def _try_recipes(self, spent: float, most: float = math.inf) -> None:
+        if not self._steps and self._evaluator.leader.speedup > _LEAP * self._speedup_at_recipes:
+            self._steps, self._speedup_at_recipes = self._opening.copy(), math.inf
+        while self._steps and self._steps[0].due <= spent and most:
+            most -= self._try_new(self._steps.pop(0).wave(self._leader))
+            if spent:
+                speedup = self._evaluator.leader.speedup
+                self._speedup_at_recipes = min(self._speedup_at_recipes, speedup)
+
+    def _try_group(self) -> bool:
+        """False once the time or the space has run out."""
+        if not self._evaluator.has_time():
+            return False
+        centre, number = self._leader | self._space.recipe({}), next(self._groups)
+        blends = self._surrogate.blends(centre).items()
+        samples = [Sample(s, c) for c, s in blends if c not in self._codes][:_MOST_BLENDS]
+        tried = {*self._codes, *(sample.candidate for sample in samples)}
+        drawn = self._learner.sample_group(centre, tried, self._surrogate.expected)
+        # Blends take the place of samples, so that the group still divides among the cores.
+        samples = (samples + drawn)[: max(len(drawn), len(samples))]
+        group = self.evaluate([Trial(c, scope=s, centre=centre, group=number) for s, c in samples])
+        if group:
+            self._learn(group)
+        return bool(group)
+
+    def _is_slowed_by_lto(self) -> bool:
+        space, leader = self._space, self._leader
+        if _LTO not in leader or "lto" in space.pinned or not space.has_recipes:
+            return False
+        return space.cost_of_sample(leader) > _COSTLY_LTO * space.cost_of_sample(leader - {_LTO})
+
+    def _detour(self) -> None:
+        leaders = []
+        with self._evaluator.detour(self._leader - {_LTO}):
+            self._without = frozenset([_LTO]) - self._leader
+            self._codes[self._leader] = self._evaluator.leader.code
+            while self._spent < _END_OF_DETOUR:
+                self._try_recipes(self._spent, _RECIPES_PER_GROUP)
+                goes_on = self._try_group()
+                leaders.append(self._leader | {_LTO})
+                if not goes_on:
+                    break
+        self._without = BASELINE
+        self._try_new(list(dict.fromkeys(reversed(leaders)))[:_MOST_BROUGHT_BACK])
+
+    def run(self, begun: Sequence[Candidate]) -> None:
+        if self._steps:
+            self._try_new([*begun, *self._steps.pop(0).wave(self._leader)])
+        self._try_recipes(0.0)
+        latest_detour = _LATEST_DETOUR
+        while True:
+            if self._spent < latest_detour and self._is_slowed_by_lto():
+                self._detour()
+                latest_detour = 0.0
+            self._try_recipes(self._spent, _RECIPES_PER_GROUP)
+            if not self._try_group():
+                self._try_recipes(1.0)
+                return
 
 
 def search(
@@ -24,68 +134,11 @@ def search(
     evaluator: Evaluator,
     earlier: list[Trial],
     seeds: list[Candidate],
+    begun: Sequence[Candidate] = (),
 ) -> None:
-    """`earlier` trials are learnt from and not repeated. `seeds` are measured afresh."""
-    codes = {trial.candidate: trial.code for trial in (*earlier, evaluator.leader)}
-    sampled = [trial for trial in earlier if trial.scope in space.shares]
-    for _, members in itertools.groupby(sampled, lambda trial: trial.group):
-        _learn(learner, list(members), codes)
-
-    def evaluate(trials: list[Trial]) -> list[Trial]:
-        finished = evaluator.evaluate(trials) if trials and evaluator.has_time() else []
-        codes.update((trial.candidate, trial.code) for trial in finished)
-        return finished
-
-    evaluate([Trial(seed) for seed in dict.fromkeys(seeds) if seed != BASELINE])
-    odds, allowed = learner.opening_odds(), evaluator.time_left()
-    steps = warm_steps(space, odds) if odds else [Step(0, wave) for wave in space.recipe_waves()]
-    steps *= space.has_recipes
-
-    def try_recipes(spent: float) -> None:
-        while steps and steps[0].due <= spent:
-            recipes = dict.fromkeys(steps.pop(0).wave(evaluator.leader.candidate))
-            evaluate([Trial(recipe) for recipe in recipes if recipe not in codes])
-
-    for number in itertools.count(max((trial.group for trial in earlier), default=0) + 1):
-        try_recipes(max(0.0, 1 - evaluator.time_left() / max(allowed, 1e-9)))
-        centre = evaluator.leader.candidate | space.recipe({})
-        samples = learner.sample_group(centre, set(codes)) if evaluator.has_time() else []
-        group = evaluate([Trial(c, scope=s, centre=centre, group=number) for s, c in samples])
-        if not group:
-            try_recipes(1.0)
-            return
-        _learn(learner, group, codes)
-
-
-def _blocks(parts: list[Candidate]) -> list[Candidate]:
-    """Each crowded scope's flags as a whole, then by halves and by quarters."""
-    by_scope: dict[str, list[Candidate]] = {}
-    for part in (part for part in parts if len(part) == 1):
-        by_scope.setdefault(min(part).scope, []).append(part)
-    return [
-        BASELINE.union(*own[piece::pieces])
-        for pieces in (1, 2, 4)
-        for scope, own in by_scope.items()
-        if scope != PROGRAM and len(own) >= max(3, 2 * pieces)
-        for piece in range(pieces)
-    ]
-
-
-def _drop(parts: list[Candidate], evaluator: Simplifier) -> None:
-    winner = evaluator.leader.candidate
-    harmless = evaluator.simplify([winner - part for part in parts]) if parts else []
-    # Two flags may each be needless only while the other stays, so back off by halves.
-    while harmless and evaluator.has_time():
-        if evaluator.settle_for(frozenset.intersection(*harmless)):
-            return
-        harmless = harmless[: len(harmless) // 2]
-
-
-def shrink(space: Space, evaluator: Simplifier) -> None:
-    """Drop the leader's decisions that do not matter, for as long as there is time.
-
-    Blocks go first, since a sample brings many idle flags and each removal costs a build.
+    """`earlier` trials are learnt from and not repeated. `seeds` are measured afresh. `begun`
+    are being built already, and join the first recipes.
     """
-    _drop(_blocks(separable_parts(evaluator.leader.candidate, space.pinned)), evaluator)
-    if evaluator.has_time():
-        _drop(separable_parts(evaluator.leader.candidate, space.pinned), evaluator)
+    searching = _Search(space, learner, evaluator, earlier)
+    searching.evaluate([Trial(seed) for seed in dict.fromkeys(seeds) if seed != BASELINE])
+    searching.run(begun)

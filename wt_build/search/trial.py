@@ -1,5 +1,6 @@
 """What the search asks of whoever builds and times candidates, and what it gets back."""
 
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 import msgspec
@@ -33,6 +34,9 @@ class Evaluator(Protocol):
 
     def evaluate(self, trials: list[Trial]) -> list[Trial]:
         """Fill in the trials that there is time for, and return those. The leader may change."""
+
+    def detour(self, candidate: Candidate) -> AbstractContextManager[None]:
+        """In here `candidate` leads, if it works. Afterwards the faster line of the two does."""
 
     def has_time(self) -> bool: ...
 

@@ -83,9 +83,11 @@ def _pgo_naming(call: Call, name: str) -> list[str]:
     ]  # fmt: skip
 
 
-def with_pgo_training(call: Call, args: list[str], folder: str, name: str) -> list[str]:
-    """`args`, instrumented to write `folder/name.gcda`."""
-    counters = [f"-fprofile-generate={folder}", "-fprofile-update=prefer-atomic"]
+def with_pgo_training(
+    call: Call, args: list[str], folder: str, name: str, threads: bool
+) -> list[str]:
+    """`args`, instrumented to write `folder/name.gcda`. Counting for `threads` is far slower."""
+    counters = [f"-fprofile-generate={folder}", *["-fprofile-update=prefer-atomic"] * threads]
     counters += ["-ftest-coverage", f"-fprofile-note={folder}/{name}.gcno"]  # Names the functions.
     return [*counters, *args, *_pgo_naming(call, name)]
 

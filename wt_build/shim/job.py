@@ -122,7 +122,8 @@ class Job:
         attempts = [([*self.compiler.argv, *tuned], plan.flags)] if plan.flags else []
         if plan.training_name and self.training_folder:
             folder, name = self.training_folder, os.path.basename(plan.training_name)
-            args, added = inject.with_pgo_training(call, tuned, folder, name), "-fprofile-generate"
+            args = inject.with_pgo_training(call, tuned, folder, name, plan.trains_threads)
+            added = "-fprofile-generate"
         elif plan.pgo_folder:
             folder, name = plan.pgo_folder, units.file_stem(plan.unit)
             args, added = (

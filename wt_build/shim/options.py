@@ -21,6 +21,7 @@ _TABLE = """
 level level 6 2,3,s
 lto lto 0 on
 pgo pgo 0 on
+without-pgo pgo 2 on
 fast-math switch 0 on math-errno,finite-math-only,signed-zeros,trapping-math,rounding-math
 fp-contract contract 0 off
 arch machine 0 *
@@ -32,6 +33,7 @@ neoverse-n1,neoverse-v1,neoverse-v2 arch,cpu
 prefer-vector-width machine 4 128,256,512
 profile-partial-training switch 1
 unroll-loops switch 8 on,off unroll-all-loops
+unroll-all-loops switch 2 on unroll-loops
 peel-loops switch 3
 tracer switch 4
 tree-loop-vectorize switch 4 on,off tree-vectorize
@@ -40,6 +42,7 @@ vect-cost-model value 3 very-cheap,cheap,dynamic,unlimited
 tree-loop-if-convert switch 1
 if-conversion switch 4
 if-conversion2 switch 1
+branch-cost machine 1 0,5
 ssa-phiopt switch 2
 tree-cselim switch 1
 hoist-adjacent-loads switch 1
@@ -52,6 +55,7 @@ version-loops-for-strides switch 1
 predictive-commoning switch 1
 tree-loop-distribution switch 1
 tree-loop-distribute-patterns switch 2 on,off builtin
+tree-loop-optimize switch 1 off
 tree-loop-im switch 1
 tree-loop-ivcanon switch 1
 ivopts switch 3
@@ -126,6 +130,7 @@ max-unrolled-insns param 2 60,400,1000
 max-average-unrolled-insns param 1 30,200
 max-completely-peel-times param 2 4,32,64
 max-completely-peeled-insns param 2 60,600,1500
+max-predicted-iterations param 1 1000
 max-unswitch-insns param 1 20,200
 max-goto-duplication-insns param 2 30,100
 max-jump-thread-duplication-stmts param 1 4,50

@@ -19,6 +19,7 @@ class Plan:
         self.pgo_folder = ""
         self.respelled = False
         self.training_name = ""
+        self.trains_threads = False
 
 
 def _choices(lines: list[list[str]]) -> dict[str, str]:
@@ -120,6 +121,7 @@ class Planner:
 
             plan.flags += plugin.flags_for(call, choices, narrow, self._plugin)
         plan.training_name = facts.get("training", "")
+        plan.trains_threads = "threads" in facts
         headers = section.headers(lock.parse_ranges(facts.get("headers", "")))
         inputs = [(source, facts["source"]), *((name, crc) for name, crc in headers)]
         edited = [

@@ -1,10 +1,12 @@
 """The course of the last tuning, kept for the report."""
 
 import contextlib
+import json
 from pathlib import Path
 
 import msgspec
 
+from wt_build.decisions import Candidate
 from wt_build.shim import state
 from wt_build.shim.units import STATE_FOLDER
 
@@ -18,14 +20,18 @@ class History(msgspec.Struct):
     trials: list[tuple[float, float]] = []
     leaders: list[tuple[float, float]] = []
     rejected: dict[str, int] = {}
+    # Those of each leader.
+    decisions: list[Candidate] = []
 
 
 def save_history(root: Path, history: History) -> None:
-    state.write_whole(f"{state.folder(str(root))}/{_FILE}", msgspec.json.encode(history))
+    # The standard encoder, because a file's name need not be UTF-8.
+    text = json.dumps(msgspec.to_builtins(history))
+    state.write_whole(f"{state.folder(str(root))}/{_FILE}", text.encode())
 
 
 def load_history(root: Path) -> History | None:
     """None in a fresh checkout."""
-    with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
-        return msgspec.json.decode((root / STATE_FOLDER / _FILE).read_bytes(), type=History)
+    with contextlib.suppress(FileNotFoundError, ValueError, msgspec.MsgspecError):
+        return msgspec.convert(json.loads((root / STATE_FOLDER / _FILE).read_bytes()), History)
     return None

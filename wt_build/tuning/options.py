@@ -14,9 +14,7 @@ from wt_build.tuning.hot_code import describe
 from wt_build.tuning.subject import Subject
 from wt_build.tuning.survey import Targets, find_targets, survey_units
 
-# A program-wide change recompiles every hot unit, so the more there are, the rarer it is.
-_PROGRAM_SHARE, _LEAST_PROGRAM_SHARE = 0.15, 0.05
-_FUNCTION_SHARE, _SITE_SHARE = 0.4, 0.15
+_PROGRAM_SHARE, _FUNCTION_SHARE, _SITE_SHARE = 0.2, 0.3, 0.15
 # GCC has acted on these by the time the plugin sets a function's options.
 _TOO_EARLY_FOR_A_FUNCTION = (
     "early-inlining-insns", "partial-inlining", "profile-partial-training", "vpt", "ipa-pta",
@@ -41,6 +39,10 @@ def _probe_space(subject: Subject, settings: Settings, targets: Targets | None) 
     denied = {*settings.deny, *([] if settings.fast_math else ["fast-math"])}
     options = options_for(settings.objective)
     denied |= all_options().keys() - options.keys()
+    if len(subject.hot) == 1 or "pgo" in settings.pinned:
+        denied.add("without-pgo")
+    if "unroll-loops" in (*denied, *settings.pinned):
+        denied.add("unroll-all-loops")
     accepted = gcc.accepted_values(hottest.compiler)
     for name, value in settings.pinned.items():
         if value not in accepted.get(name, ()):
@@ -76,16 +78,17 @@ def _probe_space(subject: Subject, settings: Settings, targets: Targets | None) 
         return gcc.defaults(record.compiler, flags) | {"level": choices.get("level", call.level)}
 
     shares = {unit_scope(unit): share for unit, share in subject.hot.items()}
-    shares[PROGRAM] = max(_PROGRAM_SHARE / len(shares), _LEAST_PROGRAM_SHARE) * sum(shares.values())
+    shares[PROGRAM] = _PROGRAM_SHARE * sum(shares.values())
     cpus = [] if "arch" in denied else gcc.cpu_choices(hottest.compiler, settings.cpu)
     space = Space(values, shares, defaults, cpus, settings.pinned, options=options)
+    space.cost, space.own_level = subject.trial_seconds, subject.own_level
     space.native_tuning = gcc.native_tuning(hottest.compiler)
     if targets:
         _add_plugin_actions(space, targets, open_to)
         if settings.cpu == "portable":
             scopes = [scope for scope in targets.clones if "clones" in open_to(unit_of(scope))]
-            levels = gcc.clone_levels(hottest.compiler) if scopes else []
-            space.clones = [frozenset(Decision(s, "clones", v) for s in scopes) for v in levels]
+            cloned = gcc.clone_levels(hottest.compiler) if scopes else []
+            space.clones = [frozenset(Decision(s, "clones", v) for s in scopes) for v in cloned]
     return space
 
 

@@ -5,6 +5,7 @@ import itertools
 import math
 import os
 import time
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from wt_build.decisions import Candidate
@@ -104,6 +105,11 @@ class RemoteTrials:
     @property
     def leader(self) -> Trial:
         return self._local.leader
+
+    @contextlib.contextmanager
+    def detour(self, candidate: Candidate) -> Iterator[None]:
+        with self._local.detour(candidate, machine_lock):
+            yield
 
     def _workers(self) -> list[str]:
         """One for each machine, since a machine times one thing at a time."""

@@ -16,12 +16,14 @@ from wt_build.project.training import NO_DATA
 from wt_build.project.variant import TrialError
 from wt_build.search.grpo import Hyperparameters, Learner
 from wt_build.search.policy_file import locate
+from wt_build.search.shrinking import shrink
 from wt_build.search.space import Space
-from wt_build.search.strategy import search, shrink
+from wt_build.search.strategy import search
 from wt_build.search.warm_start import warming_up
 from wt_build.shim.units import source_of
+from wt_build.tuning.head_start import can_start_ahead, head_start
 from wt_build.tuning.history import save_history
-from wt_build.tuning.journal import journal_of
+from wt_build.tuning.journal import Journal, journal_of
 from wt_build.tuning.options import look_over
 from wt_build.tuning.previous import StoredProfiles
 from wt_build.tuning.remote import RemoteTrials
@@ -41,6 +43,9 @@ class Tuning:
         self._schedule = session.schedule
         self._root = session.workspace.root
         self._result = TuningResult(isolation=session.workspace.isolation)
+        # What is compiled ahead of the search, which must end before anything else is timed.
+        self._ahead = contextlib.ExitStack()
+        self._begun: list[Candidate] = []
 
     @contextlib.contextmanager
     def _stage(self, name: str) -> Iterator[None]:
@@ -63,7 +68,21 @@ class Tuning:
         seeds: Sequence[Candidate] = (),
     ) -> TuningResult:
         """With a `focus`, only those units are searched, and trials from before an edit count."""
+        with self._ahead:
+            return self._run(overrides, subject, focus, seeds)
+
+    def _note_first_trial(self, started: float) -> None:
+        self._result.seconds.setdefault("before the first trial", time.monotonic() - started)
+
+    def _run(
+        self,
+        overrides: dict[str, Any],
+        subject: Subject | None,
+        focus: list[str] | None,
+        seeds: Sequence[Candidate],
+    ) -> TuningResult:
         result, session, settings = self._result, self._session, self._settings
+        started = time.monotonic()
         # Records are of speed, so they say nothing about size.
         checkpoint = locate(settings.policy, self._root) if settings.objective == "time" else None
         found, warm = None, None
@@ -72,6 +91,11 @@ class Tuning:
                 subject = subject or Subject(session.workspace, settings, session.baseline)
                 stored = StoredProfiles(self._root, subject)
                 if subject.is_busy:
+                    journal = journal_of(subject, settings, session.baseline)
+                    is_first = not (stored.rivals or journal.earlier or seeds or self._client)
+                    if is_first and can_start_ahead(subject, settings):
+                        self._begun = [self._ahead.enter_context(head_start(subject))]
+                        self._note_first_trial(started)
                     found = look_over(subject, settings, stored.needs_plugin)
             if found and warming:
                 with self._stage("reading the hot code"):
@@ -90,8 +114,14 @@ class Tuning:
         allowed = [frozenset(filter(space.allows, seed)) | space.recipe({}) for seed in seeds]
         seeds = [] if previous else [*allowed, *stored.seeds(space)]
         space = space.focused_on(focus) if focus else space
+        self._note_first_trial(started)
         trials = self._search(
-            subject, space, partial(Learner, space, context.facts, warm=warm), previous, seeds
+            subject,
+            space,
+            partial(Learner, space, context.facts, warm=warm),
+            journal,
+            previous,
+            seeds,
         )
         with self._alone():
             winner = trials.champion()
@@ -142,11 +172,11 @@ class Tuning:
         subject: Subject,
         space: Space,
         make_learner: Callable[..., Learner],
+        journal: Journal,
         previous: Profile | None,
         seeds: list[Candidate],
     ) -> Trials:
         session, schedule, runners = self._session, self._schedule, subject.workspace.runners
-        journal = journal_of(subject, self._settings, session.baseline)
         resumed = self._result.resumed_trials = len(journal.earlier)
         seed = self._settings.seed + resumed
         trials = Trials(
@@ -167,10 +197,11 @@ class Tuning:
             with (
                 self._stage("searching"),
                 contextlib.closing(remote) if remote else contextlib.nullcontext(),
+                self._ahead,
             ):
                 if previous:
                     trials.defend(previous)
-                search(space, learner, remote or trials, earlier, seeds)
+                search(space, learner, remote or trials, earlier, seeds, self._begun)
             schedule.shrinking = True
             if trials.best.profile and trials.best.profile is not previous:
                 with self._stage("shrinking the winner"), self._alone():

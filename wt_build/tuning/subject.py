@@ -7,16 +7,17 @@ from collections import Counter
 from functools import cache
 from pathlib import Path
 
-from wt_build.decisions import BASELINE, PROGRAM, Candidate, made_at, unit_of
+from wt_build.decisions import BASELINE, PROGRAM, Candidate, in_force, made_at, unit_of, unit_scope
 from wt_build.errors import UserError
 from wt_build.measure import hotspots
 from wt_build.project.builders import Builder, RealBuild, Replay
 from wt_build.project.graph import LinkReader
-from wt_build.project.inputs import member_sources
+from wt_build.project.inputs import bootstrapped_units, member_sources
 from wt_build.project.profile import Profile, Unit
-from wt_build.project.records import Record
+from wt_build.project.records import Record, compiler_seconds
+from wt_build.project.runners import CORES
 from wt_build.project.settings import Settings
-from wt_build.project.training import Trainer
+from wt_build.project.training import Trainer, may_have_threads
 from wt_build.project.variant import StaleDataError, TrialError, Variant
 from wt_build.project.workspace import Workspace
 from wt_build.shim.inject import reason_to_leave_alone
@@ -32,6 +33,8 @@ from wt_build.tuning.vetting import vet
 _WHOLE_PROGRAM = ("lto", "pgo", "arch")
 # Below this part of the run time, no flag can give a gain that could be confirmed.
 _LEAST_OWN_SHARE = 0.02
+SLOW_COMPILE_SECONDS = 1.5
+_RUNS_OF_A_TRIAL = 3
 
 
 class Subject:
@@ -43,6 +46,7 @@ class Subject:
         self.describe = cache(self._describe)
         self._counters = workspace.new_folder()
         self.compiles = [record for record in baseline.records if record.kind == "compile"]
+        self._bootstrapped = bootstrapped_units(self.compiles)
         reader = LinkReader(workspace, baseline.records)
         self._links = {place: reader.read(link) for place, link in baseline.products.items()}
         if unseen := sorted({name for link in self._links.values() for name in link.unseen}):
@@ -51,7 +55,10 @@ class Subject:
         self._choose_builder()
 
     def _choose_builder(self) -> None:
-        """Replaying is used once it has given the baseline's code with the hot units recompiled."""
+        """Replaying is used once it has given the baseline's code with the hot units recompiled.
+
+        Slow ones are left to the ordinary build of the winner, which has the last word anyway.
+        """
         baseline = self._baseline
         replay = Replay(self.workspace, self._links, self._counters)
         relinked = self._faithful(replay, [])
@@ -61,7 +68,9 @@ class Subject:
             self._adopt(replay, replay.compiles, sampled or None)
             linked_units = {record.unit for record in replay.compiles}
             elsewhere = sum(s for u, s in self.spots.unit_shares.items() if u not in linked_units)
-            if elsewhere < 0.05 and self._faithful(replay, [self.units[u] for u in self.hot]):
+            hot = [self.units[unit] for unit in self.hot]
+            quick = [record for record in hot if record.seconds <= SLOW_COMPILE_SECONDS]
+            if elsewhere < 0.05 and self._faithful(replay, quick):
                 return
         self.notes.append(
             "The build does more than compile, archive and link, so each trial ran all of it."
@@ -121,6 +130,7 @@ class Subject:
             self._baseline.workload.run_slowly,
             self.compiler,
             self._counters,
+            may_have_threads(self._baseline.variant, self.links),
         )
         self.spots = spots or self._counted_spots()
         self.hot = self._chosen_by_user() or self.spots.hot_units(set(self.units))
@@ -132,6 +142,8 @@ class Subject:
             return f"it is compiled by {gcc.identity(record.compiler)}"
         if not self.workspace.host(record.source or "").exists():
             return "the build deletes it"
+        if record.unit in self._bootstrapped:
+            return "the build compiles two versions of it"
         return reason_to_leave_alone(record.call)
 
     def _counted_spots(self) -> hotspots.HotSpots:
@@ -167,6 +179,12 @@ class Subject:
         return dict.fromkeys(chosen, 1 / len(set(chosen)))
 
     @property
+    def own_level(self) -> str:
+        """Empty unless every unit has the same."""
+        levels = {record.call.level for record in self.units.values()}
+        return levels.pop() if len(levels) == 1 else ""
+
+    @property
     def is_busy(self) -> bool:
         return bool(self.hot and (self.spots.own_share >= _LEAST_OWN_SHARE or self._settings.hot))
 
@@ -194,6 +212,19 @@ class Subject:
             self.notes.append(f"Tuned without the GCC plugin, and so without CPU clones: {error}.")
             return ""
 
+    def trial_seconds(self, centre: Candidate, scope: str) -> float:
+        """Roughly, for a candidate that differs from `centre` at `scope`."""
+        if not isinstance(self.builder, Replay):
+            return self._baseline.build_seconds
+        program = made_at(centre, PROGRAM).keys()
+        changed = self.units if program & _WHOLE_PROGRAM else self.hot
+        work = sum(
+            self.units[u].seconds for u in (changed if scope == PROGRAM else [unit_of(scope)])
+        )
+        work += sum(link.seconds for link in self.links)
+        work += compiler_seconds(list(self.units.values())) * ("lto" in program)
+        return work / CORES + _RUNS_OF_A_TRIAL * self._baseline.workload.round_seconds
+
     def vet(self, candidate: Candidate, variant: Variant) -> None:
         vet(self.workspace, self._baseline, candidate, variant)
 
@@ -218,7 +249,7 @@ class Subject:
         units = {name: Unit(dict(self.describe(name).facts)) for name in names}
         if "pgo" in program:
             for name, counters in self._trainer.data_for(candidate, set(retrain)).items():
-                if counters.data:
+                if counters.data and "without-pgo" not in in_force(candidate, unit_scope(name)):
                     units[name].pgo_data = counters.data
                     units[name].facts["pgo"] = file_checksum(str(counters.data))
                     units[name].facts["spelling"] = spelling(self.units[name].call)

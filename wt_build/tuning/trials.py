@@ -1,9 +1,10 @@
 """Evaluates candidates: builds them on all cores, then times them with nothing else running."""
 
+import contextlib
 import math
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
@@ -21,10 +22,12 @@ from wt_build.tuning.history import History
 from wt_build.tuning.journal import Journal
 from wt_build.tuning.schedule import Schedule
 from wt_build.tuning.subject import Subject
-from wt_build.tuning.verdict import racer_for, slowed_command
+from wt_build.tuning.verdict import racer_for, slowed_command, speedups_by_command
 
 # Shrinking gives up this much speed at most.
 _TOLERATED_LOSS = math.log(0.995)
+# The baseline is the slowest to run, and only serves to put a figure on the leader.
+_ENOUGH_RATIOS = 5
 
 
 @dataclass
@@ -61,6 +64,8 @@ class Trials:
         self._timed_earlier = {trial.code: trial for trial in journal.earlier if trial.code}
         self._built: dict[Candidate, tuple[Profile, Variant]] = {}
         self._defender: Entrant | None = None
+        self._set_aside = self._untuned
+        self._leader_seconds = math.inf
         self.defender_failure: TrialError | None = None
         self.past_leaders: list[Entrant] = []
         self.finished: list[Trial] = []
@@ -133,7 +138,14 @@ class Trials:
             # Runs are worth about as much time as the compiles that they judge.
             until = min(started + max(building_seconds, 1), self._deadline())
             contenders = [entrant.variant for entrant in fresh.values()]
-            race = self._racer.heats(self._baseline, self.best.variant, contenders, until)
+            leader = self.best.variant
+            anchor = self._baseline if len(self._best_ratios) < _ENOUGH_RATIOS else leader
+            for entrant in (entrant for entrant in fresh.values() if entrant.trial.scope):
+                entrant.variant.patience = self._workload.patience_beside(self._leader_seconds)
+            race = self._racer.heats(anchor, leader, contenders, until)
+            self._leader_seconds = min(race.seconds(leader), default=math.inf)
+            for variant in contenders:
+                variant.patience = math.inf
             self.seconds["timing"] += time.monotonic() - started
             self._score(race, list(fresh.values()))
         for entrant in entrants:
@@ -147,7 +159,7 @@ class Trials:
     def _score(self, race: Race, entrants: list[Entrant]) -> None:
         self._demote_if_failed(race)
         leader = self.best.variant
-        if leader is not self._baseline:
+        if leader is not self._baseline and self._baseline in race.times:
             self._best_ratios += log_ratios(race.times[self._baseline], race.times[leader])
             self.leader.speedup = math.exp(centre(self._best_ratios))
         for entrant in entrants:
@@ -180,7 +192,8 @@ class Trials:
             race = self._racer.series([self._baseline, variant], 5, 16, until)
             if error := race.failures.get(variant):
                 raise error
-            if slowed := slowed_command(self._workload, race, self._baseline, variant):
+            by_command = speedups_by_command(self._workload, race, self._baseline, variant)
+            if slowed := slowed_command(by_command):
                 raise TrialError("one command got slower", f" ({slowed})")
 
     def _passes(self, entrant: Entrant) -> bool:
@@ -194,6 +207,8 @@ class Trials:
     def _promote(self, entrant: Entrant, edge: float) -> None:
         entrant.trial.speedup = self.leader.speedup * math.exp(edge)
         self.best, self._best_ratios = entrant, [math.log(entrant.trial.speedup)] * 3
+        if self._set_aside.profile and entrant.trial.speedup < self._set_aside.trial.speedup:
+            return  # It only leads a detour.
         entrant.led_from = self._schedule.budget.spent
         self.past_leaders.append(entrant)
         self._journal.add(leader=entrant.trial.candidate)
@@ -239,8 +254,34 @@ class Trials:
 
     def start_from(self, candidate: Candidate) -> None:
         """Make `candidate` the leader whatever its speed, if it builds and gives the results."""
-        for entrant in self._time(self._build([Trial(candidate)] if candidate else []), 0):
-            self._promote(entrant, entrant.trial.edge)
+        entrants = self._build([Trial(candidate)] if candidate else [])
+        self._time(entrants, 0)
+        for entrant in entrants:
+            if not entrant.trial.rejected and self._passes(entrant):
+                self._by_code[entrant.trial.code] = entrant.trial
+                self._promote(entrant, entrant.trial.edge)
+
+    @contextlib.contextmanager
+    def detour(
+        self,
+        candidate: Candidate,
+        alone: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
+    ) -> Iterator[None]:
+        """`alone` keeps others off the machine while this times."""
+        self._set_aside, ratios = self.best, self._best_ratios
+        try:
+            if not candidate:
+                self.best = self._untuned
+            with alone():
+                self.start_from(candidate)
+            yield
+        finally:
+            found, kept, self._set_aside = self.best, self._set_aside, self._untuned
+            is_ahead = found.trial.speedup > kept.trial.speedup
+            if not (kept.trial.rejected or (is_ahead and self._schedule.budget.interrupted)):
+                self.best, self._best_ratios = kept, ratios
+        with alone():
+            self._challenge(found)
 
     def _try(self, trials: list[Trial]) -> tuple[list[Trial], list[Entrant], list[Entrant]]:
         """Those that were finished, those that were built, and those that were timed."""
@@ -258,15 +299,17 @@ class Trials:
             self._journal.add(trial)
         self.finished += finished
         self._ends += [self._schedule.budget.spent] * len(finished)
-        self._on_change(len(self.finished), self.leader.speedup)
+        self._on_change(len(self.finished), max(self.leader.speedup, self._set_aside.trial.speedup))
 
     def history(self) -> History:
         ended = zip(self._ends, self.finished, strict=True)
+        leaders = [entrant for entrant in self.past_leaders if not entrant.trial.rejected]
         return History(
             self._schedule.budget.spent,
             [(end, trial.speedup) for end, trial in ended if not trial.rejected],
-            [(e.led_from, e.trial.speedup) for e in self.past_leaders if not e.trial.rejected],
+            [(leader.led_from, leader.trial.speedup) for leader in leaders],
             dict(Counter(trial.rejected for trial in self.finished if trial.rejected)),
+            [leader.trial.candidate for leader in leaders],
         )
 
     def measure(self, trials: list[Trial]) -> list[Trial]:
@@ -278,21 +321,23 @@ class Trials:
     def evaluate(self, trials: list[Trial]) -> list[Trial]:
         finished, entrants, timed = self._try(trials)
         for entrant in sorted(timed, key=lambda e: -e.trial.speedup)[:2]:
-            leader = self.best.variant
-            promising = entrant.trial.speedup > self.leader.speedup * (1 + self._racer.noise / 4)
-            can_ship = self._schedule.can_ship(entrant.variant)
-            if promising and can_ship:
-                race = self._duel(entrant)
-                if self._racer.is_win(race, leader, entrant.variant) and self._passes(entrant):
-                    self._promote(
-                        entrant, 0 if race.failures else race.edge(leader, entrant.variant)
-                    )
+            self._challenge(entrant)
         self._discard(entrants)
         return finished
 
+    def _challenge(self, entrant: Entrant) -> None:
+        leader = self.best.variant
+        promising = entrant.trial.speedup > self.leader.speedup * (1 + self._racer.noise / 4)
+        if promising and self._schedule.can_ship(entrant.variant):
+            race = self._duel(entrant)
+            if self._racer.is_win(race, leader, entrant.variant) and self._passes(entrant):
+                self._promote(entrant, 0 if race.failures else race.edge(leader, entrant.variant))
+
     def _discard(self, entrants: list[Entrant]) -> None:
         """Hundreds of builds of a large program would fill the disk."""
-        kept = {file for leader in self.past_leaders for file in leader.variant.files.values()}
+        kept = {
+            f for leader in (*self.past_leaders, self.best) for f in leader.variant.files.values()
+        }
         for entrant in entrants:
             if lost := set(entrant.variant.files.values()) - kept:
                 self._built.pop(entrant.trial.candidate, None)

@@ -21,13 +21,16 @@ def is_slower(found: Speedup) -> bool:
     return found.high < 1 and found.ratio < 0.99
 
 
-def slowed_command(workload: Workload, race: Race, own: Variant, other: Variant) -> str:
-    """Says which of several commands `other` makes slower, if any."""
-    by_command = race.speedups_by_command(own, other) if workload.commands[1:] else {}
-    slowed = (
-        f"{s.ratio:.3f}x on `{workload.commands[n]}`" for n, s in by_command.items() if is_slower(s)
-    )
-    return next(slowed, "")
+def speedups_by_command(
+    workload: Workload, race: Race, own: Variant, other: Variant
+) -> dict[str, Speedup]:
+    """Empty for a single command."""
+    found = race.speedups_by_command(own, other) if workload.commands[1:] else {}
+    return {workload.commands[number]: gain for number, gain in found.items()}
+
+
+def slowed_command(by_command: dict[str, Speedup]) -> str:
+    return next((f"{s.ratio:.3f}x on `{c}`" for c, s in by_command.items() if is_slower(s)), "")
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,10 @@ class Confirmation:
     size: float = 1.0
     by_size: bool = False
     by_command: dict[str, Speedup] = field(default_factory=dict)
-    slowed: str = ""
+
+    @property
+    def slowed(self) -> str:
+        return slowed_command(self.by_command)
 
     @property
     def objection(self) -> str:
@@ -71,15 +77,13 @@ def judge(
             return speedup(runs.seconds(own), runs.seconds(other))
         return runs.speedup(own, other)
 
-    by_command = race.speedups_by_command(own, winner) if workload.commands[1:] else {}
     return Confirmation(
         speed(race, winner),
         speed(race, control),
         speed(held_out, winner) if held_out else None,
         winner.size / own.size,
         workload.scoring.by_size,
-        {workload.commands[number]: found for number, found in by_command.items()},
-        slowed_command(workload, race, own, winner),
+        speedups_by_command(workload, race, own, winner),
     )
 
 

@@ -1,0 +1,114 @@
+"""Trials with real builds, in cases that a whole tuning would reach only by chance."""
+
+import contextlib
+import shutil
+import time
+
+import pytest
+from support import MAIN, MAKEFILE, only
+
+from wt_build.decisions import PROGRAM, Decision, unit_scope
+from wt_build.project.profile import write_profiles
+from wt_build.project.settings import load_settings
+from wt_build.project.variant import TrialError, Variant
+from wt_build.search.trial import Trial
+from wt_build.shim.units import source_of
+from wt_build.tuning.baseline import built
+from wt_build.tuning.budget import Budget
+from wt_build.tuning.journal import Journal
+from wt_build.tuning.schedule import OpenSchedule
+from wt_build.tuning.subject import Subject
+from wt_build.tuning.trials import Trials
+
+O3, LTO, PGO = (Decision(PROGRAM, *c) for c in (("level", "3"), ("lto", "on"), ("pgo", "on")))
+SCALAR = Decision(PROGRAM, "tree-loop-vectorize", "off")
+
+
+@contextlib.contextmanager
+def trials_of(project):
+    settings = load_settings(project.with_program('run = "./app"\n').root)
+    with built(project.root, settings) as (workspace, baseline):
+        subject = Subject(workspace, settings, baseline)
+        schedule = OpenSchedule(Budget(100, time.monotonic()), baseline)
+        yield subject, Trials(subject, baseline, Journal(workspace.new_folder(), ""), schedule, 0)
+
+
+def test_the_faster_line_leads_after_a_detour(project):
+    slow, fast = frozenset([LTO, O3, SCALAR]), frozenset([O3])
+    with trials_of(project) as (_, trials):
+        trials.start_from(slow)
+        with trials.detour(slow - {LTO}):
+            assert trials.leader.candidate == slow - {LTO}
+            trials.evaluate([Trial(fast)])
+        assert trials.leader.candidate == fast
+        with trials.detour(frozenset()):
+            assert not trials.leader.candidate
+        with trials.detour(slow):
+            assert trials.leader.candidate == slow
+        assert trials.leader.candidate == trials.history().decisions[-1] == fast
+
+
+def test_the_ordinary_build_leaves_pgo_out_of_a_spared_unit(project):
+    with trials_of(project) as (subject, _):
+        (hot,) = subject.hot
+        candidate = frozenset([PGO, Decision(unit_scope(hot), "without-pgo", "on")])
+        profile, variant = subject.build(candidate)
+        assert [source_of(n) for n, unit in profile.units.items() if unit.pgo_data] == ["main.c"]
+        assert variant.code != subject.build(frozenset([PGO]))[1].code
+        profile.products = {"app": next(iter(variant.product_code.values()))}
+        write_profiles(project.root, [profile])
+    assert not project.run("make -s CC=wt-cc", env={"WARMTUNER": "strict"}).stderr
+    assert project.is_measured("app")
+    assert "without PGO" in project.run("warmtuner show").stdout
+
+
+@pytest.mark.parametrize("can_be_replayed", [True, False])
+def test_a_program_with_threads_is_trained_with_atomic_counters(project, can_be_replayed):
+    starting = "#include <pthread.h>\nvoid *start = pthread_create;\n"
+    editing = "" if can_be_replayed else "\tobjcopy --set-section-alignment .text=4096 hot.o\n"
+    makefile = MAKEFILE.replace("hot.o\n", f"hot.o\n{editing}", 1)
+    project.with_program(only("level", "pgo") + "pin = { pgo = true }\n")
+    result = project.write({"main.c": starting + MAIN, "Makefile": makefile}).spy().tune()
+    assert any("each trial ran all" in note for note in result["notes"]) != can_be_replayed
+    trainings = [call for call in project.calls() if "-fprofile-generate=" in str(call)]
+    assert trainings
+    assert all("-fprofile-update=prefer-atomic" in call for call in trainings)
+
+
+def test_a_run_is_given_up_when_its_patience_ends(project):
+    with built(project.root, load_settings(project.with_program('run = "./app"').root)) as (_, own):
+        with pytest.raises(TrialError, match="ran too long"):
+            own.workload.time(Variant(own.variant.files, patience=0.001))
+        assert own.workload.time(own.variant) > 0
+
+
+def test_a_build_that_compiles_two_versions_of_a_source_is_tuned(project):
+    bootstrap = """
+app: table.o
+table.o: table.c
+\techo 0 > table.h && $(CC) $(CFLAGS) -c table.c
+\techo 7 > table.h && $(CC) $(CFLAGS) -c table.c
+"""
+    project.with_program(only("level", "lto") + "pin = { lto = true }\n")
+    makefile = MAKEFILE.replace("$@ main.o", "$@ table.o main.o") + bootstrap
+    project.write({"Makefile": makefile, "table.c": 'int table =\n#include "table.h"\n;\n'})
+    result = project.tune()
+    assert result["outcome"] == "tuned", result
+    assert "warmtuner:" not in project.run(result["rebuild"]).stderr
+    assert project.is_measured("app")
+
+
+@pytest.mark.parametrize("trains", [True, False])
+def test_a_slow_unit_is_tuned_whether_or_not_its_head_start_works(project, trains):
+    project.with_program(only("level", "pgo"))
+    # Only its first compile is slow, which is the one that is recorded.
+    first = 'case "$*" in *hot.o*) mkdir "$0.once" 2> /dev/null && sleep 2; esac'
+    project.tool("as", f'{first}; exec {shutil.which("as")} "$@"')
+    if not trains:
+        leaving = MAIN.replace("return 0;", "fflush(stdout); _Exit(0);")
+        project.write({"main.c": leaving})
+    result = project.tune()
+    assert result["outcome"] == "tuned", result
+    assert any("PGO was left out" in note for note in result["notes"]) != trains
+    project.run(result["rebuild"])
+    assert project.is_measured("app")
