@@ -1,4 +1,6 @@
-"""Writes the policy's workloads as FOLDER/training and FOLDER/held-out."""
+"""Writes the policy's workloads as FOLDER/training and FOLDER/held-out, and those that are
+compared with the peers as FOLDER/compared.
+"""
 
 import argparse
 import shutil
@@ -8,9 +10,10 @@ from pathlib import Path
 
 import catalogue
 import tomlkit
+from comparison.contest import SECOND_INPUT
 from debian_source import unpack_upstream
 from harness import shell
-from inputs import prose, records
+from inputs import phrases, prose, records
 from programs import PROGRAMS
 
 _FILES = Path(__file__).parent / "workloads"
@@ -29,9 +32,11 @@ def _kernel(source: Path, level: int, arguments: str, folder: Path) -> dict[str,
     folder.mkdir(parents=True)
     for file in (source, _KERNEL_HEADER):
         shutil.copy(file, folder)
+    text = source.read_text()
     return {
-        "build": f"gcc -O{level} {source.name} -o kernel",
+        "build": f"gcc -O{level} {source.name} -o kernel" + " -lm" * ("math.h" in text),
         "run": f"./kernel {arguments}".strip(),
+        "second": "./kernel 1000" * ("skip_random" in text),
     }
 
 
@@ -42,8 +47,12 @@ def _driven(name: str, program: catalogue.Driven, folder: Path) -> dict[str, str
     shutil.copy(driver, folder / f"driver{driver.suffix}")
     for header in (_FILES / "drivers" / "driver.h", _KERNEL_HEADER):
         shutil.copy(header, folder)
-    for file, generate in (("prose.txt", prose), ("records.json", records)):
-        if file in program.arguments:
+    for file, generate in (
+        ("prose.txt", prose),
+        ("records.json", records),
+        ("phrases.json", phrases),
+    ):
+        if file in program.arguments + program.second:
             generate(folder / file, 0.25, 0)
     sources, linker = (
         f"driver{driver.suffix} {program.sources}",
@@ -52,13 +61,17 @@ def _driven(name: str, program: catalogue.Driven, folder: Path) -> dict[str, str
     (folder / "driver.mk").write_text(
         _MAKEFILE.format(flags=program.flags, sources=sources, linker=linker)
     )
-    return {"build": "make -j2 -f driver.mk", "run": f"./program {program.arguments}"}
+    return {
+        "build": "make -j2 -f driver.mk",
+        "run": f"./program {program.arguments}",
+        "second": program.second and f"./program {program.second}",
+    }
 
 
 def _upstream(name: str, folder: Path) -> dict[str, str]:
     program = PROGRAMS[name]
     shell(program.configure, program.unpack(name, folder))
-    return {"build": program.build, "run": program.run}
+    return {"build": program.build, "run": program.run, "second": program.second}
 
 
 def _makers() -> dict[str, Callable[[Path], dict[str, str]]]:
@@ -69,11 +82,18 @@ def _makers() -> dict[str, Callable[[Path], dict[str, str]]]:
         makers[f"training/{name}"] = partial(_kernel, source, level, str(rounds))
     for name, program in catalogue.TRAINING_PROGRAMS.items():
         makers[f"training/{program.package}/{name}"] = partial(_driven, name, program)
-    for source in sorted(_KERNEL_HEADER.parent.glob("*.c")):
+    kernels = sorted(_KERNEL_HEADER.parent.glob("*.c"))
+    for source in kernels:
         makers[f"held-out/{source.stem}"] = partial(_kernel, source, 3, "")
     for name, program in catalogue.HELD_OUT_PROGRAMS.items():
         makers[f"held-out/{program.package}"] = partial(_driven, name, program)
-    return makers | {f"held-out/{n}": partial(_upstream, n) for n in catalogue.HELD_OUT_BUILDS}
+    for name in catalogue.HELD_OUT_BUILDS:
+        makers[f"held-out/{name}"] = makers[f"compared/real/{name}"] = partial(_upstream, name)
+    for name, program in catalogue.COMPARED_PROGRAMS.items():
+        makers[f"compared/real/{program.package}"] = partial(_driven, name, program)
+    for source in (*kernels[::3], *(_FILES / "irregular_kernels").glob("*.c")):
+        makers[f"compared/kernels/{source.stem}"] = partial(_kernel, source, 3, "")
+    return makers
 
 
 def main() -> None:
@@ -84,7 +104,10 @@ def main() -> None:
         settings = top / place / "warmtuner.toml"
         if not settings.exists():
             shutil.rmtree(settings.parent, ignore_errors=True)  # Left by an interrupted run.
-            settings.write_text(tomlkit.dumps(make(settings.parent)))
+            commands = make(settings.parent)
+            if second := commands.pop("second"):
+                settings.with_name(SECOND_INPUT).write_text(tomlkit.dumps({"run": second}))
+            settings.write_text(tomlkit.dumps(commands))
 
 
 if __name__ == "__main__":

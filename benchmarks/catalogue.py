@@ -12,6 +12,8 @@ class Driven:
     arguments: str
     flags: str = ""
     prepare: str = "true"
+    # Arguments that no tuner is shown.
+    second: str = ""
 
 
 _ZLIB = "adler32.c crc32.c compress.c deflate.c trees.c zutil.c"
@@ -107,7 +109,10 @@ TRAINING_KERNELS = {
 HELD_OUT_BUILDS = ("lua", "bzip2", "lz4")
 HELD_OUT_PROGRAMS = {
     "libdeflate": Driven(
-        "libdeflate", "lib/deflate_compress.c lib/utils.c lib/x86/cpu_features.c", "18 prose.txt"
+        "libdeflate",
+        "lib/deflate_compress.c lib/utils.c lib/x86/cpu_features.c",
+        "18 prose.txt",
+        second="30 records.json",
     ),
     "xxhash": Driven("xxhash", "xxhash.c", "810 prose.txt"),
     "yajl": Driven(
@@ -116,7 +121,12 @@ HELD_OUT_PROGRAMS = {
         "src/yajl_alloc.c",
         "100 records.json",
         prepare="cp -r src/api yajl",
+        second="100 phrases.json",
     ),
     "xml": Driven("tinyxml2", "tinyxml2.cpp", "17"),
-    "javascript": Driven("mujs", "js*.c regexp.c utf*.c", "140"),
+    "javascript": Driven("mujs", "js*.c regexp.c utf*.c", "140", second="140 strings"),
 }
+
+# Compared with the peers: every held-out project of several files, every third kernel in
+# workloads/kernels, and the kernels in workloads/irregular_kernels.
+COMPARED_PROGRAMS = {name: p for name, p in HELD_OUT_PROGRAMS.items() if p.second}

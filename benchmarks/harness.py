@@ -14,12 +14,16 @@ from typing import Any
 
 from scipy import stats
 
-RESULTS = Path(os.environ.get("WARMTUNER_RESULTS", Path(__file__).parent / "results"))
+RESULTS = Path(os.environ.get("WARMTUNER_RESULTS", Path(__file__).parent / "results")).resolve()
 
 
-def shell(command: str, folder: Path, **variables: str) -> str:
+def shell(command: str | list[str], folder: Path, **variables: str) -> str:
     done = subprocess.run(
-        command, shell=True, cwd=folder, env=os.environ | variables, capture_output=True
+        command,
+        shell=isinstance(command, str),
+        cwd=folder,
+        env=os.environ | variables,
+        capture_output=True,
     )
     printed = done.stdout.decode(errors="replace")
     if done.returncode:
@@ -37,9 +41,9 @@ def fresh_folder(name: str) -> Path:
     return folder
 
 
-def once(name: str, measure: Callable[[], Any]) -> Any:
+def once(name: str, measure: Callable[[], Any], folder: Path = RESULTS) -> Any:
     """Results are kept as they come, so a benchmark resumes. Delete one to measure it again."""
-    path = RESULTS / f"{name}.json"
+    path = folder / f"{name}.json"
     if not path.exists():
         result = measure()
         path.parent.mkdir(parents=True, exist_ok=True)

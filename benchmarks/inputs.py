@@ -37,3 +37,9 @@ def records(path: Path, megabytes: float, seed: int) -> None:
     """One JSON array."""
     events(path, megabytes, seed)
     path.write_text("[" + ",".join(path.read_text().splitlines()) + "]")
+
+
+def phrases(path: Path, megabytes: float, seed: int) -> None:
+    """Indented JSON of long strings."""
+    prose(path, megabytes, seed)
+    path.write_text(json.dumps(path.read_text().splitlines(), indent=2))

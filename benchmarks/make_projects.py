@@ -1,30 +1,16 @@
 """Tunes Lua, bzip2 and lz4, and measures the ordinary tuned build beside a hand-made recipe."""
 
 import argparse
-import os
 import shutil
 from pathlib import Path
 from typing import Any
 
+from comparison.recipes import build_by_hand
 from harness import figure, fresh_folder, once, print_table, ratio, shell, time_trees, tune
-from programs import PROGRAMS, Program
+from programs import PROGRAMS
 
 from wt_build.decisions import Decision, needing_plugin
 from wt_build.project.profile import read_profiles, write_profiles
-
-
-def build_by_hand(program: Program, tree: Path) -> None:
-    """-O3 with LTO and PGO, through a `gcc` that adds the flags and owes nothing to the shim."""
-    wrappers = tree / "by-hand"
-    wrappers.mkdir()
-    path = f"{wrappers}:{os.environ['PATH']}"
-    for flags, then in (("-fprofile-generate", program.run), ("-fprofile-use", "true")):
-        for name in ("cc", "gcc"):
-            line = f'exec {shutil.which("gcc")} "$@" -O3 -flto=auto -w {flags}'
-            (wrappers / name).write_text(f"#!/bin/sh\n{line}\n")
-            (wrappers / name).chmod(0o755)
-        shell(f"find . -name '*.[ch]' -exec touch {{}} + && {program.build} -j2", tree, PATH=path)
-        shell(f"({then}) > /dev/null", tree)
 
 
 def build_without_narrow_decisions(report: dict[str, Any], tuned: Path, tree: Path) -> bool:
@@ -49,7 +35,7 @@ def measure(name: str, budget: str, rounds: int) -> dict[str, Any]:
     shell(f"{program.configure} && {program.build} -j2", program.unpack(name, trees["own"]))
     for arm in ("control", "hand", "tuned"):
         shutil.copytree(trees["own"], trees[arm], symlinks=True)
-    build_by_hand(program, trees["hand"])
+    build_by_hand("-O3 LTO PGO", program.build, program.run, trees["hand"])
     report = tune(
         trees["tuned"], "--build", program.build, "--run", program.run, "--budget", budget
     )

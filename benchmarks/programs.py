@@ -94,6 +94,14 @@ PROGRAMS = {
         binary="out/bin/jsontestrunner_exe",
         inputs={"records.json": (records, 2)},
     ),
+    # One huge unit.
+    "sqlite": Program(
+        "sqlite3",
+        "make -j2 -f bench.mk",
+        "./sqlite3 < bench.sql",
+        configure="./configure --disable-tcl && make sqlite3.c shell.c",
+        binary="sqlite3",
+    ),
     # For working on the tuner, so that the programs above stay unseen.
     "zlib": Program(
         "zlib",

@@ -1,9 +1,16 @@
-"""Tunes generated projects of 50 and 500 units, and shows where time and memory go."""
+"""Tunes generated projects of 50 and 500 units, and SQLite. Shows where time and memory go."""
 
-import resource
+import json
+import os
+import statistics
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from harness import fresh_folder, once, print_table, tune
+from harness import fresh_folder, once, print_table, shell
+from programs import PROGRAMS
 
 UNIT = """void step{n}(unsigned char *data, int size) {{
     for (int i = 0; i < size; i++) data[i] += i ^ {n};
@@ -25,28 +32,68 @@ clean:
 """
 
 
-def measure(units: int) -> dict[str, Any]:
-    folder = fresh_folder(f"scale-{units}")
+def generated(units: int, folder: Path) -> list[str]:
     calls = (f"    void step{n}(unsigned char *, int); step{n}(data, 99);" for n in range(units))
     (folder / "main.c").write_text(MAIN.format(calls="\n".join(calls)))
     (folder / "Makefile").write_text(MAKEFILE)
     for n in range(units):
         (folder / f"unit{n}.c").write_text(UNIT.format(n=n))
-    report = tune(folder, "--build", "make -j2", "--run", "./app", "--budget", "70s")
-    return report | {"megabytes": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024}
+    return ["--build", "make -j2", "--run", "./app", "--budget", "70s"]
+
+
+def sqlite(folder: Path) -> list[str]:
+    program = PROGRAMS["sqlite"]
+    shell(program.configure, program.unpack("sqlite", folder))
+    return ["--build", program.build, "--run", program.run]
+
+
+def run(folder: Path, *arguments: str) -> tuple[bytes, list[float]]:
+    """What it printed, then its seconds and the megabytes of its largest process."""
+    started = time.monotonic()
+    with subprocess.Popen(["warmtuner", *arguments], cwd=folder, stdout=subprocess.PIPE) as child:
+        printed = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"warmtuner {arguments[0]} failed in {folder}:\n{printed.decode()}")
+    return printed, [time.monotonic() - started, usage.ru_maxrss / 1024]
+
+
+def measure(name: str) -> dict[str, Any]:
+    prepare, slow_commands = PROJECTS[name]
+    folder = fresh_folder(f"scale-{name}")
+    printed, tuning = run(folder, "tune", "--json", *prepare(folder))
+    costs = {"tune": tuning} | {command: run(folder, command)[1] for command in slow_commands}
+    for command in ("--help", "show", "export"):
+        repeats = zip(*(run(folder, command)[1] for _ in range(5)), strict=True)
+        costs[command] = list(map(statistics.median, repeats))
+    return {"report": json.loads(printed), "costs": costs}
+
+
+PROJECTS = {
+    "50 units": (partial(generated, 50), ["check", "report"]),
+    "500 units": (partial(generated, 500), ["check", "report"]),
+    "SQLite": (sqlite, []),
+}
+
+
+def main() -> None:
+    found = [once(f"scale/{name}", partial(measure, name)) for name in PROJECTS]
+    reports = [result["report"] for result in found]
+    rows = [
+        ["Speedup", *(f"{report['speedup']:.3f}" for report in reports)],
+        ["Trials", *(report["trials"] for report in reports)],
+    ]
+    for stage in ("full build", "before the first trial"):
+        rows.append([stage.capitalize(), *(f"{r['seconds'][stage]:.1f} s" for r in reports)])
+    own_work = (1 - r["seconds"]["commands"] / r["seconds"]["total"] for r in reports)
+    rows.append(["The tuner's own work", *(f"{share:.0%}" for share in own_work)])
+    for command in found[0]["costs"]:
+        costs = (result["costs"].get(command) for result in found)
+        rows.append(
+            [f"`{command}`", *("{:.2f} s, {:.0f} MB".format(*c) if c else "" for c in costs)]
+        )
+    print_table(["", *PROJECTS], rows)
 
 
 if __name__ == "__main__":
-    rows = []
-    for units in (50, 500):
-        report = once(f"scale-{units}", lambda units=units: measure(units))
-        seconds = report["seconds"]
-        stages = (
-            f"{seconds[name]:.1f} s" for name in ("full build", "finding the hot code", "total")
-        )
-        overhead = f"{1 - seconds['commands'] / report['wall']:.1%}"
-        rows.append(
-            [units, report["outcome"], report["trials"], *stages, overhead, report["megabytes"]]
-        )
-    heading = ["Units", "Outcome", "Trials", "Build", "Hot code", "Total", "Overhead", "Peak MB"]
-    print_table(heading, rows)
+    main()

@@ -11,11 +11,20 @@ static const char *PROGRAM =
     "  points.forEach(function (p) { for (var j = 0; j < 30; j++) total += p.far(points[j]); });"
     "}";
 
+static const char *SECOND_PROGRAM =
+    "var total = 0;"
+    "for (var r = 0; r < rounds; r++) {"
+    "  var counts = {}, words = [];"
+    "  for (var i = 0; i < 200; i++) words.push('w' + (i * i + r) % 61);"
+    "  words.sort().forEach(function (word) { counts[word] = (counts[word] || 0) + 1; });"
+    "  total += JSON.stringify(counts).length + words.join(' ').lastIndexOf('w3');"
+    "}";
+
 int main(int argc, char **argv) {
     js_State *state = js_newstate(NULL, NULL, 0);
     js_pushnumber(state, atoi(argv[1]));
     js_setglobal(state, "rounds");
-    js_dostring(state, PROGRAM);
+    js_dostring(state, argc > 2 ? SECOND_PROGRAM : PROGRAM);
     js_getglobal(state, "total");
     puts(js_tostring(state, -1));
 }

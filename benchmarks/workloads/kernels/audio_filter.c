@@ -11,7 +11,8 @@ static int32_t convolve(const int32_t *window) {
     return sum >> 12;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    skip_random(argc, argv);
     for (int tap = 0; tap < TAPS; tap++)
         taps[tap] = (int32_t)(next_random() % 128) - 64;
     for (int block = 0; block < 400; block++) {

@@ -14,7 +14,8 @@ static void blend(uint8_t *plane, unsigned opacity) {
         plane[i] = (plane[i] * opacity + (grey[i] ^ i % 256) * (255 - opacity)) / 255;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    skip_random(argc, argv);
     for (int i = 0; i < PIXELS; i++)
         red[i] = next_random(), green[i] = next_random(), blue[i] = next_random();
     for (int frame = 0; frame < 900; frame++) {

@@ -13,7 +13,8 @@ static void generation(uint8_t (*restrict now)[SIDE], uint8_t (*restrict next)[S
         }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    skip_random(argc, argv);
     for (int y = 1; y < SIDE - 1; y++)
         for (int x = 1; x < SIDE - 1; x++)
             boards[0][y][x] = next_random() % 3 == 0;

@@ -15,7 +15,8 @@ void step(double damping) {
             height[y][x] += speed[y][x];
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    skip_random(argc, argv);
     for (int time = 0; time < 5000; time++) {
         height[1 + next_random() % (SIDE - 2)][1 + next_random() % (SIDE - 2)] += 1;
         step(0.999);

@@ -1,0 +1,136 @@
+"""The steps of the comparison on one workload. Each is kept, so that it runs only once."""
+
+import hashlib
+import statistics
+import sys
+import tomllib
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from harness import RESULTS, once, shell, tune
+
+from comparison.arena import build, subject_in
+from comparison.entries import (
+    O3,
+    OURS,
+    PEER_IN_OUR_SPACE,
+    PEERS,
+    Choice,
+    Entry,
+    leaders_at_moments,
+)
+from comparison.gcc_options import options_of
+from comparison.recipes import RECIPES, build_by_hand
+from comparison.stand import Stand
+from wt_build.project.settings import load_settings
+from wt_build.tuning.history import load_history
+
+SECOND_INPUT = "second-input.toml"
+_ROUNDS_FOR_THE_SEED = 5
+
+
+class Contest:
+    def __init__(self, name: str, workload: Path, budget: int, winners: Path) -> None:
+        self._name, self._workload, self._budget, self._winners = name, workload, budget, winners
+        self._place = f"compare/{name}"
+        settings = load_settings(workload)
+        self._build, self._run = settings.build, " && ".join(settings.run)
+
+    @cached_property
+    def _products(self) -> list[str]:
+        def find() -> list[str]:
+            with subject_in(self._workload) as (subject, baseline):
+                options_of(next(iter(subject.units.values())).compiler)
+                return [subject.workspace.shown(place) for place in baseline.products]
+
+        return once(f"{self._place}/products", find)
+
+    @cached_property
+    def _stand(self) -> Stand:
+        return Stand(self._workload, RESULTS / self._place, self._products)
+
+    def _build_recipes(self) -> None:
+        stand = self._stand
+        for recipe in (recipe for recipe in RECIPES if not stand.has(recipe)):
+            build_by_hand(recipe, self._build, self._run, stand.reset())
+            stand.keep(recipe)
+        # Last, so that the tree is left with whatever else the build makes.
+        shell(self._build, stand.reset(), MAKEFLAGS="-j2")
+        stand.keep("own")
+        stand.keep("control")
+
+    def _best_recipe(self) -> str:
+        self._build_recipes()
+        times = self._stand.time(["own", *RECIPES], self._run, _ROUNDS_FOR_THE_SEED)
+        return min(times.keys() - {"own"}, key=lambda recipe: statistics.median(times[recipe]))
+
+    def _run_peer(self, name: str) -> Any:
+        seed = self._best_recipe() if name == PEER_IN_OUR_SPACE else ""
+        argv = [sys.executable, "-m", "comparison.peer", name, self._stand.reset(), self._budget]
+        return msgspec.json.decode(shell([*map(str, argv), seed], Path(__file__).parents[1]))
+
+    def _run_ours(self, name: str) -> Any:
+        tree = self._stand.reset()
+        report = tune(tree, "--budget", f"{self._budget}s", "--cpu", OURS[name])
+        is_tuned = report["outcome"] == "tuned"
+        shell(report["rebuild"] if is_tuned else self._build, tree, MAKEFLAGS="-j2")
+        self._stand.keep(name)
+        history = load_history(tree)
+        changes = [
+            (at, Choice(decisions=tuple(sorted(decisions))))
+            for (at, _), decisions in zip(history.leaders, history.decisions, strict=True)
+        ]
+        leaders = leaders_at_moments(Choice(), changes, self._budget)
+        claimed = report["speedup"] if is_tuned else 1.0
+        entry = Entry(claimed, report["trials"], report["wall"], leaders, report["seconds"])
+        return msgspec.to_builtins(entry)
+
+    def entry(self, contender: str) -> Entry:
+        key = f"{self._name}/{contender}-{self._budget}s"
+        if contender in PEERS:
+            found = once(key, partial(self._run_peer, contender), self._winners)
+        else:
+            found = once(f"compare/{key}", partial(self._run_ours, contender))
+        return msgspec.convert(found, Entry, str_keys=True)
+
+    def _build_leaders(self, entries: dict[str, Entry]) -> dict[str, dict[int, str]]:
+        """The name of each contender's build at each moment. Our last is the ordinary build."""
+
+        def name_of(choice: Choice) -> str:
+            digest = hashlib.sha256(msgspec.json.encode(choice)).hexdigest()[:12]
+            return {O3: "-O3", Choice(): "own"}.get(choice, digest)
+
+        names = {c: {m: name_of(x) for m, x in e.leaders.items()} for c, e in entries.items()}
+        for ours in OURS.keys() & entries.keys():
+            names[ours][self._budget] = ours
+        with subject_in(self._workload) as (subject, _):
+            for contender, entry in entries.items():
+                for moment, choice in entry.leaders.items():
+                    if not self._stand.has(name := names[contender][moment]):
+                        files = build(subject, choice).files
+                        shown = {subject.workspace.shown(p): file for p, file in files.items()}
+                        self._stand.keep(name, [shown[product] for product in self._products])
+        return names
+
+    def _verify(self, entries: dict[str, Entry], rounds: int) -> dict[str, Any]:
+        self._build_recipes()
+        names = self._build_leaders(entries)
+        finals = ["own", "control", *RECIPES, *(n[self._budget] for n in names.values())]
+        every = [*finals, *(name for by_moment in names.values() for name in by_moment.values())]
+        second = tomllib.loads((self._workload / SECOND_INPUT).read_text())["run"]
+        return {
+            "entries": {
+                contender: msgspec.to_builtins(entry) | {"leaders": names[contender]}
+                for contender, entry in entries.items()
+            },
+            "first": self._stand.time(list(dict.fromkeys(every)), self._run, rounds),
+            "second": self._stand.time(list(dict.fromkeys(finals)), second, rounds // 2),
+        }
+
+    def verified(self, contenders: list[str], rounds: int) -> dict[str, Any]:
+        """Timed again whenever an entry has changed."""
+        entries = {contender: self.entry(contender) for contender in contenders}
+        digest = hashlib.sha256(msgspec.json.encode([entries, rounds])).hexdigest()[:8]
+        return once(f"{self._place}/verified-{digest}", partial(self._verify, entries, rounds))

@@ -1,0 +1,43 @@
+"""Speedups on one workload, from its independent timings."""
+
+from typing import Any
+
+from harness import ratio
+
+from comparison.entries import OURS
+from comparison.recipes import RECIPES
+
+
+class Figures:
+    """Speedups are over -O3. A build that gave other results on either input counts as -O3."""
+
+    def __init__(self, verified: dict[str, Any], budget: int) -> None:
+        self.entries, self._verified, self._budget = verified["entries"], verified, budget
+        self.best_recipe = max(RECIPES, key=self.speedup)
+
+    def _build_of(self, name: str, moment: int = 0) -> str:
+        entry = self.entries.get(name)
+        return entry["leaders"][str(moment or self._budget)] if entry else name
+
+    def is_wrong(self, name: str) -> bool:
+        return any(self._build_of(name) not in self._verified[on] for on in ("first", "second"))
+
+    def _times(self, name: str, on: str, moment: int = 0) -> list[float]:
+        times, build = self._verified[on], self._build_of(name, moment)
+        is_final = build == self._build_of(name)
+        return times["-O3" if build not in times or (is_final and self.is_wrong(name)) else build]
+
+    def over(self, name: str, other: str, on: str = "first", moment: int = 0) -> list[float]:
+        """`name` at `moment` against `other` at the end, with the 95% interval."""
+        times, reference = self._times(name, on, moment), self._times(other, on)
+        return [1.0] * 3 if times is reference else ratio(reference, times)
+
+    def speedup(self, name: str, on: str = "first", moment: int = 0) -> float:
+        return self.over(name, "-O3", on, moment)[0]
+
+    def claimed(self, name: str) -> float:
+        return self.entries[name]["claimed"] * (self.speedup("own") if name in OURS else 1)
+
+    def claim_over_verified(self, ours: str) -> list[float]:
+        verified, low, high = self.over(ours, "own")
+        return [self.entries[ours]["claimed"] / found for found in (verified, high, low)]
