@@ -168,7 +168,8 @@ def test_records_come_back_as_they_went_in(tmp_path_factory, workload, unit):
 
 
 @pytest.mark.parametrize(
-    "data", [b"", b"plain", gzip.compress(b"[]"), gzip.compress(b'{"version": 1}')]
+    "data",
+    [b"", b"plain", gzip.compress(b"[]", mtime=0), gzip.compress(b'{"version": 1}', mtime=0)],
 )
 def test_a_damaged_batch_is_named(tmp_path, data):
     (tmp_path / "one.json.gz").write_bytes(data)
