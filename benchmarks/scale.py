@@ -63,10 +63,11 @@ def measure(name: str) -> dict[str, Any]:
     folder = fresh_folder(f"scale-{name}")
     printed, tuning = run(folder, "tune", "--json", *prepare(folder))
     costs = {"tune": tuning} | {command: run(folder, command)[1] for command in slow_commands}
-    for command in ("--help", "show", "export"):
-        repeats = zip(*(run(folder, command)[1] for _ in range(5)), strict=True)
-        costs[command] = list(map(statistics.median, repeats))
-    return {"report": json.loads(printed), "costs": costs}
+    quick = {
+        command: statistics.median(run(folder, command)[1][0] for _ in range(9))
+        for command in ("--help", "show", "export")
+    }
+    return {"report": json.loads(printed), "costs": costs, "quick": quick}
 
 
 PROJECTS = {
@@ -92,6 +93,8 @@ def main() -> None:
         rows.append(
             [f"`{command}`", *("{:.2f} s, {:.0f} MB".format(*c) if c else "" for c in costs)]
         )
+    for command in found[0]["quick"]:
+        rows.append([f"`{command}`", *(f"{result['quick'][command]:.2f} s" for result in found)])
     print_table(["", *PROJECTS], rows)
 
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from harness import ratio
-
 from comparison.entries import OURS
 from comparison.recipes import RECIPES
+from wt_build.measure import statistics
 
 
 class Figures:
@@ -29,8 +28,7 @@ class Figures:
 
     def over(self, name: str, other: str, on: str = "first", moment: int = 0) -> list[float]:
         """`name` at `moment` against `other` at the end, with the 95% interval."""
-        times, reference = self._times(name, on, moment), self._times(other, on)
-        return [1.0] * 3 if times is reference else ratio(reference, times)
+        return list(statistics.speedup(self._times(other, on), self._times(name, on, moment))[:3])
 
     def speedup(self, name: str, on: str = "first", moment: int = 0) -> float:
         return self.over(name, "-O3", on, moment)[0]

@@ -14,6 +14,8 @@ RECIPE_OPTIONS = ("level", "clones", _WIDTH, "unroll-loops", "pgo", "lto")
 COSTLY = ("pgo", "lto")
 # A choice this likely is tried at once, and the least likely after this part of the search.
 _LIKELY, _LATEST = 0.3, 0.5
+# Above 0, so that alternatives take turns with the samples.
+_SOONEST = 0.001
 _SPARED_SHARE = 0.1
 Odds = dict[str, dict[str, float]]
 
@@ -78,7 +80,7 @@ def warm_steps(space: Space, odds: Odds) -> list[Step]:
         for_this_cpu,
     ]
     later = [
-        Step(_LATEST * max(0.0, 1 - p / _LIKELY), partial(wave, [change]))
+        Step(_LATEST * max(_SOONEST, 1 - p / _LIKELY), partial(wave, [change]))
         for p, change in alternatives
         if p < _LIKELY or change.keys() <= {"level", *COSTLY}
     ]

@@ -18,6 +18,8 @@ _COSTLY_LTO, _LATEST_DETOUR, _END_OF_DETOUR = 2.5, 0.45, 0.65
 _MOST_BLENDS, _MOST_BROUGHT_BACK = 2, 2
 # Or on a large project the unlikely recipes would leave no time for samples.
 _RECIPES_PER_GROUP = 2
+# Where a trial takes this part of the time, they are built together, or a core would stand idle.
+_SLOW_TRIAL = 0.01
 # Code that has got this much faster is other code, on which another recipe may win.
 _LEAP = 1.08
 
@@ -64,15 +66,27 @@ class _Search:
         self._codes.update((trial.candidate, trial.code) for trial in finished)
         return finished
 
-    def _try_new(self, candidates: Iterable[Candidate]) -> bool:
+    def _new(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         wanted = (c for c in dict.fromkeys(candidates) if c.isdisjoint(self._without))
-        return bool(self.evaluate([Trial(c) for c in wanted if c not in self._codes]))
+        return [candidate for candidate in wanted if candidate not in self._codes]
+
+    def _try(self, candidates: Iterable[Candidate]) -> None:
+        self.evaluate([Trial(candidate) for candidate in self._new(candidates)])
+
+    def _next_recipes(self, spent: float, fewest: int) -> list[Candidate]:
+        recipes: list[Candidate] = []
+        while self._steps and self._steps[0].due <= spent and len(recipes) < fewest:
+            recipes = self._new([*recipes, *self._steps.pop(0).wave(self._leader)])
+        return recipes
 
     def _try_recipes(self, spent: float, most: float = math.inf) -> None:
         if not self._steps and self._evaluator.leader.speedup > _LEAP * self._speedup_at_recipes:
             self._steps, self._speedup_at_recipes = self._opening.copy(), math.inf
-        while self._steps and self._steps[0].due <= spent and most:
-            most -= self._try_new(self._steps.pop(0).wave(self._leader))
+        while self._steps and self._steps[0].due <= spent and most > 0:
+            is_slow = self._space.cost_of_sample(self._leader) > _SLOW_TRIAL * self._allowed
+            recipes = self._next_recipes(spent, _RECIPES_PER_GROUP if spent and is_slow else 1)
+            self._try(recipes)
+            most -= len(recipes)
             if spent:
                 speedup = self._evaluator.leader.speedup
                 self._speedup_at_recipes = min(self._speedup_at_recipes, speedup)
@@ -111,11 +125,11 @@ class _Search:
                 if not goes_on:
                     break
         self._without = BASELINE
-        self._try_new(list(dict.fromkeys(reversed(leaders)))[:_MOST_BROUGHT_BACK])
+        self._try(list(dict.fromkeys(reversed(leaders)))[:_MOST_BROUGHT_BACK])
 
     def run(self, begun: Sequence[Candidate]) -> None:
         if self._steps:
-            self._try_new([*begun, *self._steps.pop(0).wave(self._leader)])
+            self._try([*begun, *self._steps.pop(0).wave(self._leader)])
         self._try_recipes(0.0)
         latest_detour = _LATEST_DETOUR
         while True:
