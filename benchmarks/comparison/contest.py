@@ -24,6 +24,7 @@ from comparison.entries import (
 from comparison.gcc_options import options_of
 from comparison.recipes import RECIPES, build_by_hand
 from comparison.stand import Stand
+from comparison.steadiness import steadily
 from wt_build.project.settings import load_settings
 from wt_build.tuning.history import load_history
 
@@ -90,9 +91,9 @@ class Contest:
     def entry(self, contender: str) -> Entry:
         key = f"{self._name}/{contender}-{self._budget}s"
         if contender in PEERS:
-            found = once(key, partial(self._run_peer, contender), self._winners)
+            found = once(key, lambda: steadily(partial(self._run_peer, contender)), self._winners)
         else:
-            found = once(f"compare/{key}", partial(self._run_ours, contender))
+            found = once(f"compare/{key}", lambda: steadily(partial(self._run_ours, contender)))
         return msgspec.convert(found, Entry, str_keys=True)
 
     def _build_leaders(self, entries: dict[str, Entry]) -> dict[str, dict[int, str]]:
@@ -120,14 +121,13 @@ class Contest:
         finals = ["own", "control", *RECIPES, *(n[self._budget] for n in names.values())]
         every = [*finals, *(name for by_moment in names.values() for name in by_moment.values())]
         second = tomllib.loads((self._workload / SECOND_INPUT).read_text())["run"]
-        return {
-            "entries": {
-                contender: msgspec.to_builtins(entry) | {"leaders": names[contender]}
-                for contender, entry in entries.items()
-            },
-            "first": self._stand.time(list(dict.fromkeys(every)), self._run, rounds),
-            "second": self._stand.time(list(dict.fromkeys(finals)), second, rounds // 2),
+        plans = {"first": (every, self._run, rounds), "second": (finals, second, rounds // 2)}
+        times = {
+            on: steadily(partial(self._stand.time, list(dict.fromkeys(builds)), command, count))
+            for on, (builds, command, count) in plans.items()
         }
+        named = {c: msgspec.to_builtins(e) | {"leaders": names[c]} for c, e in entries.items()}
+        return {"entries": named} | times
 
     def verified(self, contenders: list[str], rounds: int) -> dict[str, Any]:
         """Timed again whenever an entry has changed."""
