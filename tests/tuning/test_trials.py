@@ -8,6 +8,7 @@ import pytest
 from support import MAIN, MAKEFILE, only
 
 from wt_build.decisions import PROGRAM, Decision, unit_scope
+from wt_build.project.builders import Replay
 from wt_build.project.profile import write_profiles
 from wt_build.project.settings import load_settings
 from wt_build.project.variant import TrialError, Variant
@@ -21,12 +22,13 @@ from wt_build.tuning.subject import Subject
 from wt_build.tuning.trials import Trials
 
 O3, LTO, PGO = (Decision(PROGRAM, *c) for c in (("level", "3"), ("lto", "on"), ("pgo", "on")))
+RUNS_APP = 'run = "./app"'
 SCALAR = Decision(PROGRAM, "tree-loop-vectorize", "off")
 
 
 @contextlib.contextmanager
 def trials_of(project):
-    settings = load_settings(project.with_program('run = "./app"\n').root)
+    settings = load_settings(project.root)
     with built(project.root, settings) as (workspace, baseline):
         subject = Subject(workspace, settings, baseline)
         schedule = OpenSchedule(Budget(100, time.monotonic()), baseline)
@@ -35,7 +37,7 @@ def trials_of(project):
 
 def test_the_faster_line_leads_after_a_detour(project):
     slow, fast = frozenset([LTO, O3, SCALAR]), frozenset([O3])
-    with trials_of(project) as (_, trials):
+    with trials_of(project.with_program(RUNS_APP)) as (_, trials):
         trials.start_from(slow)
         with trials.detour(slow - {LTO}):
             assert trials.leader.candidate == slow - {LTO}
@@ -49,7 +51,7 @@ def test_the_faster_line_leads_after_a_detour(project):
 
 
 def test_the_ordinary_build_leaves_pgo_out_of_a_spared_unit(project):
-    with trials_of(project) as (subject, _):
+    with trials_of(project.with_program(RUNS_APP)) as (subject, _):
         (hot,) = subject.hot
         candidate = frozenset([PGO, Decision(unit_scope(hot), "without-pgo", "on")])
         profile, variant = subject.build(candidate)
@@ -67,16 +69,19 @@ def test_a_program_with_threads_is_trained_with_atomic_counters(project, can_be_
     starting = "#include <pthread.h>\nvoid *start = pthread_create;\n"
     editing = "" if can_be_replayed else "\tobjcopy --set-section-alignment .text=4096 hot.o\n"
     makefile = MAKEFILE.replace("hot.o\n", f"hot.o\n{editing}", 1)
-    project.with_program(only("level", "pgo") + "pin = { pgo = true }\n")
-    result = project.write({"main.c": starting + MAIN, "Makefile": makefile}).spy().tune()
-    assert any("each trial ran all" in note for note in result["notes"]) != can_be_replayed
+    project.with_program(RUNS_APP).write({"main.c": starting + MAIN, "Makefile": makefile})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", project.spy().env["PATH"])
+        with trials_of(project) as (subject, _):
+            assert isinstance(subject.builder, Replay) == can_be_replayed
+            subject.build(frozenset([PGO]))
     trainings = [call for call in project.calls() if "-fprofile-generate=" in str(call)]
     assert trainings
     assert all("-fprofile-update=prefer-atomic" in call for call in trainings)
 
 
 def test_a_run_is_given_up_when_its_patience_ends(project):
-    with built(project.root, load_settings(project.with_program('run = "./app"').root)) as (_, own):
+    with built(project.root, load_settings(project.with_program(RUNS_APP).root)) as (_, own):
         with pytest.raises(TrialError, match="ran too long"):
             own.workload.time(Variant(own.variant.files, patience=0.001))
         assert own.workload.time(own.variant) > 0

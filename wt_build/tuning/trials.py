@@ -143,7 +143,8 @@ class Trials:
             for entrant in (entrant for entrant in fresh.values() if entrant.trial.scope):
                 entrant.variant.patience = self._workload.patience_beside(self._leader_seconds)
             race = self._racer.heats(anchor, leader, contenders, until)
-            self._leader_seconds = min(race.seconds(leader), default=math.inf)
+            slowest = max(race.seconds(leader), default=math.inf)
+            self._leader_seconds = slowest * math.exp(3 * self._racer.noise)
             for variant in contenders:
                 variant.patience = math.inf
             self.seconds["timing"] += time.monotonic() - started
