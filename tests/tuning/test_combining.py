@@ -77,3 +77,9 @@ def test_a_unit_that_pgo_harms_goes_without_it_even_where_pgo_loses_overall():
     evaluator = ExactEvaluator(lambda c: 1 + (PGO in c) * (0.1 - 0.2 * (spared not in c)), 60)
     search(whole_space(), Learner(whole_space(), {}, 0), evaluator, [], [])
     assert {PGO, spared} <= evaluator.leader.candidate
+
+
+def test_a_recipe_that_cannot_end_in_time_is_skipped():
+    evaluator, _ = searched(100)
+    assert not any(LTO in trial.candidate for trial in evaluator.asked)
+    assert any(PGO in trial.candidate for trial in evaluator.asked)

@@ -64,6 +64,15 @@ def test_the_ordinary_build_leaves_pgo_out_of_a_spared_unit(project):
     assert "without PGO" in project.run("warmtuner show").stdout
 
 
+def test_pgo_is_kept_to_the_hot_units_where_the_rest_is_slow_to_compile(project):
+    with trials_of(project.with_program(RUNS_APP)) as (subject, _):
+        (cold,) = subject.units.keys() - subject.hot.keys()
+        subject.units[cold].seconds = 1000
+        for candidate, expected in (({PGO}, subject.hot), ({PGO, LTO}, subject.units)):
+            profile, _ = subject.build(frozenset(candidate))
+            assert {name for name, unit in profile.units.items() if unit.pgo_data} == set(expected)
+
+
 @pytest.mark.parametrize("can_be_replayed", [True, False])
 def test_a_program_with_threads_is_trained_with_atomic_counters(project, can_be_replayed):
     starting = "#include <pthread.h>\nvoid *start = pthread_create;\n"

@@ -80,11 +80,13 @@ class Trainer:
         self._failed: dict[Candidate, TrialError] = {}
         self._lock = threading.Lock()
 
-    def data_for(self, candidate: Candidate, retrain: set[str]) -> dict[str, Counters]:
+    def data_for(
+        self, candidate: Candidate, units: set[str], retrain: set[str]
+    ) -> dict[str, Counters]:
         """Units in `retrain` get data from exactly their own flags."""
         shared = {k: v for k, v in made_at(candidate, PROGRAM).items() if k in _ALWAYS_RETRAINED}
         wanted = {}
-        for unit in self._units:
+        for unit in filter(units.__contains__, self._units):
             own = in_force(candidate, unit_scope(unit))
             exact = {name: value for name, value in own.items() if name not in _NEVER_TRAINED}
             usual = shared | {name: value for name, value in own.items() if name == "level"}

@@ -11,7 +11,7 @@ from wt_build.search.space import Space
 from wt_build.search.surrogate import Surrogate
 from wt_build.search.trial import Evaluator, Trial
 
-_LTO = Decision(PROGRAM, "lto", "on")
+_LTO, _PGO = Decision(PROGRAM, "lto", "on"), Decision(PROGRAM, "pgo", "on")
 # Under LTO each trial compiles the whole program again. Where that makes trials this many times
 # as slow, the search goes without it until this part of its time has passed.
 _COSTLY_LTO, _LATEST_DETOUR, _END_OF_DETOUR = 2.5, 0.45, 0.65
@@ -73,10 +73,16 @@ class _Search:
     def _try(self, candidates: Iterable[Candidate]) -> None:
         self.evaluate([Trial(candidate) for candidate in self._new(candidates)])
 
+    def _is_affordable(self, recipe: Candidate) -> bool:
+        """A whole build that cannot end in time would only keep the samples from their turn."""
+        builds = 1 + (_PGO in recipe - self._leader)
+        return 2 * builds * self._space.cost(recipe, PROGRAM) < self._evaluator.time_left()
+
     def _next_recipes(self, spent: float, fewest: int) -> list[Candidate]:
         recipes: list[Candidate] = []
         while self._steps and self._steps[0].due <= spent and len(recipes) < fewest:
-            recipes = self._new([*recipes, *self._steps.pop(0).wave(self._leader)])
+            wave = filter(self._is_affordable, self._steps.pop(0).wave(self._leader))
+            recipes = self._new([*recipes, *wave])
         return recipes
 
     def _try_recipes(self, spent: float, most: float = math.inf) -> None:

@@ -30,7 +30,9 @@ from wt_build.tuning.caps import require_within_caps
 from wt_build.tuning.vetting import vet
 
 # These work only if every unit of the program takes part.
-_WHOLE_PROGRAM = ("lto", "pgo", "arch")
+_WHOLE_PROGRAM = ("lto", "arch")
+# PGO is kept to the hot units where compiling the others takes this part of the budget.
+_COSTLY_COLD_UNITS = 0.04
 # Below this part of the run time, no flag can give a gain that could be confirmed.
 _LEAST_OWN_SHARE = 0.02
 SLOW_COMPILE_SECONDS = 1.5
@@ -148,7 +150,7 @@ class Subject:
 
     def _counted_spots(self) -> hotspots.HotSpots:
         try:
-            counted = self._trainer.data_for(BASELINE, set())
+            counted = self._trainer.data_for(BASELINE, set(self.units), set())
         except TrialError as error:
             if self._settings.hot:
                 return hotspots.HotSpots(Counter(), "the settings")
@@ -212,17 +214,25 @@ class Subject:
             self.notes.append(f"Tuned without the GCC plugin, and so without CPU clones: {error}.")
             return ""
 
+    def _reaches_every_unit(self, candidate: Candidate) -> bool:
+        program = made_at(candidate, PROGRAM).keys()
+        if program & _WHOLE_PROGRAM or self._settings.objective == "size":
+            return True
+        cold = compiler_seconds(r for unit, r in self.units.items() if unit not in self.hot)
+        return (
+            "pgo" in program and cold / CORES < _COSTLY_COLD_UNITS * self._settings.budget_seconds
+        )
+
     def trial_seconds(self, centre: Candidate, scope: str) -> float:
         """Roughly, for a candidate that differs from `centre` at `scope`."""
         if not isinstance(self.builder, Replay):
             return self._baseline.build_seconds
-        program = made_at(centre, PROGRAM).keys()
-        changed = self.units if program & _WHOLE_PROGRAM else self.hot
+        changed = self.units if self._reaches_every_unit(centre) else self.hot
         work = sum(
             self.units[u].seconds for u in (changed if scope == PROGRAM else [unit_of(scope)])
         )
         work += sum(link.seconds for link in self.links)
-        work += compiler_seconds(list(self.units.values())) * ("lto" in program)
+        work += compiler_seconds(list(self.units.values())) * ("lto" in made_at(centre, PROGRAM))
         return work / CORES + _RUNS_OF_A_TRIAL * self._baseline.workload.round_seconds
 
     def vet(self, candidate: Candidate, variant: Variant) -> None:
@@ -242,13 +252,11 @@ class Subject:
         program = made_at(candidate, PROGRAM)
         names = {unit_of(d.scope) for d in candidate if d.scope != PROGRAM}
         if program:
-            everywhere |= (
-                bool(program.keys() & _WHOLE_PROGRAM) or self._settings.objective == "size"
-            )
+            everywhere |= self._reaches_every_unit(candidate)
             names |= set(self.units if everywhere else self.hot)
         units = {name: Unit(dict(self.describe(name).facts)) for name in names}
         if "pgo" in program:
-            for name, counters in self._trainer.data_for(candidate, set(retrain)).items():
+            for name, counters in self._trainer.data_for(candidate, names, set(retrain)).items():
                 if counters.data and "without-pgo" not in in_force(candidate, unit_scope(name)):
                     units[name].pgo_data = counters.data
                     units[name].facts["pgo"] = file_checksum(str(counters.data))
