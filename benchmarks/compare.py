@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", metavar="NAME", help="these workloads alone")
     parser.add_argument("--budget", type=int, default=180, help="seconds for each contender")
-    parser.add_argument("--rounds", type=int, default=24, help="of the independent timing")
+    parser.add_argument("--rounds", type=int, default=40, help="of the independent timing")
     parser.add_argument(
         "--winners", type=Path, default=RESULTS / "winners", help="where the peers' are kept"
     )

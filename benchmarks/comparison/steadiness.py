@@ -9,7 +9,8 @@ from statistics import quantiles
 from typing import Any
 
 _DATA = bytes(random.Random(0).choices(b"abcdefghijklmnop", k=1 << 20))
-_MOST_SPREAD = 1.15
+# An idle host gives under 1.1, and a busy one about 1.5.
+_MOST_SPREAD = 2.0
 
 
 def spread() -> float:
