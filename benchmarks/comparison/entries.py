@@ -1,5 +1,7 @@
 """What each contender hands in."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from wt_build.decisions import Decision
@@ -16,6 +18,10 @@ class Choice(msgspec.Struct, frozen=True, omit_defaults=True):
 
     flags: str = ""
     decisions: tuple[Decision, ...] = ()
+
+    @classmethod
+    def of(cls, decisions: Iterable[Decision]) -> "Choice":
+        return cls(decisions=tuple(sorted(decisions)))
 
 
 O3 = Choice("-O3")

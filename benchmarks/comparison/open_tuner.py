@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote_plus, unquote_plus
 
 import opentuner
 from harness import RESULTS
@@ -75,8 +76,9 @@ def in_our_space(arena: Arena, recipe: str) -> None:
     """That of `--cpu native`, since the `recipe` that seeds it may use this CPU."""
     ours, _ = look_over(arena.subject, Settings(cpu="native"))
     everything = ours.recipe({"lto": "on", "pgo": "on"} | ours.cpus[0])
+    # OpenTuner would take a slash in a name for a step into a nested configuration.
     values = {
-        f"{scope} {name}": listed
+        f"{quote_plus(scope)} {name}": listed
         for scope in ours.shares
         for name, listed in ours.moves(everything, scope).items()
     }
@@ -85,9 +87,10 @@ def in_our_space(arena: Arena, recipe: str) -> None:
     space.append(parameters.EnumParameter("cpu", list(range(len(ours.cpus) + 1))))
 
     def spell(chosen: Configuration) -> Choice:
-        made = {Decision(*k.rsplit(" ", 1), chosen[k]) for k in values if chosen[k] != _DEFAULT}
+        keys = (key for key in values if chosen[key] != _DEFAULT)
+        made = {Decision(*map(unquote_plus, key.split()), chosen[key]) for key in keys}
         made |= ours.recipe([{}, *ours.cpus][chosen["cpu"]])
-        return Choice(decisions=tuple(sorted(made)))
+        return Choice.of(made)
 
     level, *parts = recipe.split()
     seed = {f"{PROGRAM} {part.lower()}": "on" for part in parts if part != "native"}
