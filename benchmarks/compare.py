@@ -25,13 +25,19 @@ def main() -> None:
     parser.add_argument(
         "--winners", type=Path, default=RESULTS / "winners", help="where the peers' are kept"
     )
+    parser.add_argument(
+        "--measured",
+        type=Path,
+        default=RESULTS / "compare",
+        help="where our own results and the timings are kept",
+    )
     parser.add_argument("--plot", type=Path, default=RESULTS / "comparison.png")
     args = parser.parse_args()
     workloads = find_workloads(args.folder)
     if unknown := set(args.only or ()) - workloads.keys():
         parser.error(f"there is no workload {min(unknown)}. Choose from {', '.join(workloads)}.")
     contests = {
-        name: Contest(name, folder, args.budget, args.winners.resolve())
+        name: Contest(name, folder, args.budget, args.winners.resolve(), args.measured.resolve())
         for name, folder in workloads.items()
         if name in (args.only or workloads)
     }

@@ -42,6 +42,14 @@ def test_a_winner_that_is_wrong_on_the_second_input_gains_nothing():
     assert figures.speedup("random", moment=30) == pytest.approx(2, 0.01)
 
 
+def test_the_interval_of_a_mean_narrows_with_the_root_of_the_count():
+    from comparison.figures import overall
+
+    assert overall([[2.0, 1.0, 4.0]]) == pytest.approx([2, 1, 4])
+    four = [[ratio, ratio / 4, ratio * 4] for ratio in (1.0, 4.0, 2.0, 2.0)]
+    assert overall(four) == pytest.approx([2, 1, 4])
+
+
 def test_shorter_budgets_are_read_off_one_run():
     from comparison.entries import O3, Choice, leaders_at_moments
 

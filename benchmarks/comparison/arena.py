@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from comparison.entries import O3, Choice, Entry, leaders_at_moments
 from wt_build.project.builders import Replay
 from wt_build.project.runners import CORES
@@ -24,10 +22,14 @@ from wt_build.tuning.subject import Subject
 def subject_in(folder: Path) -> Iterator[tuple[Subject, Baseline]]:
     settings = load_settings(folder)
     with built(folder, settings) as (workspace, baseline):
-        subject = Subject(workspace, replace(settings, cpu="native"), baseline)
+        subject = Subject(workspace, settings, baseline)
         if not isinstance(subject.builder, Replay):
             raise SystemExit(f"the peers need a build that can be replayed, unlike {folder}'s")
         yield subject, baseline
+
+
+def compiler_of(subject: Subject) -> str:
+    return next(iter(subject.units.values())).compiler
 
 
 def build(subject: Subject, choice: Choice) -> Variant:
@@ -42,10 +44,10 @@ class Arena:
 
     def __init__(self, subject: Subject, baseline: Baseline, budget: Budget) -> None:
         self.subject, self.budget, self._workload = subject, budget, baseline.workload
-        self.compiler = next(iter(subject.units.values())).compiler
+        self.compiler = compiler_of(subject)
         self._timed: dict[str, float] = {}
         self._changes: list[tuple[float, Choice]] = []
-        self._trials = self._failures = 0
+        self._trials = 0
         self._best = math.inf
         (self.reference,) = self.measure([O3], 5)
         alarm = threading.Timer(budget.left, subject.workspace.runners.cancel)
@@ -76,9 +78,8 @@ class Arena:
             if variant and variant.code in self._timed:
                 means.append(repeated or self._timed[variant.code])
             elif variant:
-                means.append(
-                    self._timed.setdefault(variant.code, self._time(choice, variant, runs))
-                )
+                self._timed[variant.code] = self._time(choice, variant, runs)
+                means.append(self._timed[variant.code])
             else:
                 means.append(math.inf)
             self._trials += 1

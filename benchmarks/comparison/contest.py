@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from harness import RESULTS, once, shell, tune
 
-from comparison.arena import build, subject_in
+from comparison.arena import build, compiler_of, subject_in
 from comparison.entries import (
     O3,
     OURS,
@@ -25,6 +25,7 @@ from comparison.gcc_options import options_of
 from comparison.recipes import RECIPES, build_by_hand
 from comparison.stand import Stand
 from comparison.steadiness import steadily
+from wt_build.project.profile import read_profiles
 from wt_build.project.settings import load_settings
 from wt_build.tuning.history import load_history
 
@@ -33,24 +34,28 @@ _ROUNDS_FOR_THE_SEED = 5
 
 
 class Contest:
-    def __init__(self, name: str, workload: Path, budget: int, winners: Path) -> None:
-        self._name, self._workload, self._budget, self._winners = name, workload, budget, winners
+    def __init__(
+        self, name: str, workload: Path, budget: int, winners: Path, measured: Path
+    ) -> None:
+        """The peers' entries are kept in `winners`. Ours, and the timings, are in `measured`."""
+        self._workload, self._budget = workload, budget
+        self._winners, self._measured = winners / name, measured / name
         self._place = f"compare/{name}"
         settings = load_settings(workload)
         self._build, self._run = settings.build, " && ".join(settings.run)
 
     @cached_property
-    def _products(self) -> list[str]:
-        def find() -> list[str]:
+    def _facts(self) -> dict[str, Any]:
+        def find() -> dict[str, Any]:
             with subject_in(self._workload) as (subject, baseline):
-                options_of(next(iter(subject.units.values())).compiler)
-                return [subject.workspace.shown(place) for place in baseline.products]
+                products = [subject.workspace.shown(place) for place in baseline.products]
+                return {"products": products, "compiler": compiler_of(subject)}
 
-        return once(f"{self._place}/products", find)
+        return once(f"{self._place}/facts", find)
 
     @cached_property
     def _stand(self) -> Stand:
-        return Stand(self._workload, RESULTS / self._place, self._products)
+        return Stand(self._workload, RESULTS / self._place, self._facts["products"])
 
     def _build_recipes(self) -> None:
         stand = self._stand
@@ -68,6 +73,7 @@ class Contest:
         return min(times.keys() - {"own"}, key=lambda recipe: statistics.median(times[recipe]))
 
     def _run_peer(self, name: str) -> Any:
+        options_of(self._facts["compiler"])  # Here, so that it costs the peer no time.
         seed = self._best_recipe() if name == PEER_IN_OUR_SPACE else ""
         argv = [sys.executable, "-m", "comparison.peer", name, self._stand.reset(), self._budget]
         return msgspec.json.decode(shell([*map(str, argv), seed], Path(__file__).parents[1]))
@@ -80,20 +86,25 @@ class Contest:
         self._stand.keep(name)
         history = load_history(tree)
         changes = [
-            (at, Choice(decisions=tuple(sorted(decisions))))
+            (at, Choice.of(decisions))
             for (at, _), decisions in zip(history.leaders, history.decisions, strict=True)
         ]
         leaders = leaders_at_moments(Choice(), changes, self._budget)
+        # What shipped need not be the last leader, and is rebuilt from this if its build is gone.
+        shipped = (profile.decisions for profile in read_profiles(tree) if not profile.is_fallback)
+        leaders[self._budget] = Choice.of(next(shipped, ()))
         claimed = report["speedup"] if is_tuned else 1.0
         entry = Entry(claimed, report["trials"], report["wall"], leaders, report["seconds"])
         return msgspec.to_builtins(entry)
 
     def entry(self, contender: str) -> Entry:
-        key = f"{self._name}/{contender}-{self._budget}s"
-        if contender in PEERS:
-            found = once(key, lambda: steadily(partial(self._run_peer, contender)), self._winners)
-        else:
-            found = once(f"compare/{key}", lambda: steadily(partial(self._run_ours, contender)))
+        run, folder = (
+            (self._run_peer, self._winners)
+            if contender in PEERS
+            else (self._run_ours, self._measured)
+        )
+        key = f"{contender}-{self._budget}s"
+        found = once(key, lambda: steadily(partial(run, contender)), folder)
         return msgspec.convert(found, Entry, str_keys=True)
 
     def _build_leaders(self, entries: dict[str, Entry]) -> dict[str, dict[int, str]]:
@@ -112,7 +123,7 @@ class Contest:
                     if not self._stand.has(name := names[contender][moment]):
                         files = build(subject, choice).files
                         shown = {subject.workspace.shown(p): file for p, file in files.items()}
-                        self._stand.keep(name, [shown[product] for product in self._products])
+                        self._stand.keep(name, [shown[p] for p in self._facts["products"]])
         return names
 
     def _verify(self, entries: dict[str, Entry], rounds: int) -> dict[str, Any]:
@@ -133,4 +144,4 @@ class Contest:
         """Timed again whenever an entry has changed."""
         entries = {contender: self.entry(contender) for contender in contenders}
         digest = hashlib.sha256(msgspec.json.encode([entries, rounds])).hexdigest()[:8]
-        return once(f"{self._place}/verified-{digest}", partial(self._verify, entries, rounds))
+        return once(f"verified-{digest}", partial(self._verify, entries, rounds), self._measured)

@@ -1,10 +1,21 @@
 """Speedups on one workload, from its independent timings."""
 
+import math
+from collections.abc import Iterable
+from statistics import geometric_mean
 from typing import Any
 
 from comparison.entries import OURS
 from comparison.recipes import RECIPES
 from wt_build.measure import statistics
+
+
+def overall(intervals: Iterable[list[float]]) -> list[float]:
+    """The geometric mean of independent ratios. Its interval is that of their timing alone."""
+    ratios, lows, highs = zip(*intervals, strict=True)
+    reaches = (math.log(high / low) / 2 for low, high in zip(lows, highs, strict=True))
+    mean, reach = geometric_mean(ratios), math.exp(math.hypot(*reaches) / len(ratios))
+    return [mean, mean / reach, mean * reach]
 
 
 class Figures:

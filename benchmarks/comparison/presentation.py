@@ -8,7 +8,7 @@ from harness import figure, print_table
 from matplotlib.figure import Figure
 
 from comparison.entries import OURS, OWN_SPACE_PEERS, PEER_IN_OUR_SPACE, PEERS, moments
-from comparison.figures import Figures
+from comparison.figures import Figures, overall
 from comparison.recipes import RECIPES
 
 _PORTABLE, _NATIVE = OURS
@@ -49,8 +49,8 @@ def _speedups(label: str, group: list[Figures], on: str) -> list[str]:
 
     recipe = f"{_mean(group, lambda f: f.speedup(f.best_recipe, on)):.3f}"
     recipe += f" {group[0].best_recipe}" * (len(group) == 1 and on == "first")
-    control = _mean(group, lambda f: f.over("control", "own", on)[0])
-    return [label, *map(cell, _TITLES), recipe, f"{control:.3f}"]
+    control, low, high = overall(f.over("control", "own", on) for f in group)
+    return [label, *map(cell, _TITLES), recipe, f"{control:.3f} ±{(high - low) / 2:.3f}"]
 
 
 def _targets(figures: dict[str, Figures], budget: int) -> list[list[str]]:
@@ -59,13 +59,13 @@ def _targets(figures: dict[str, Figures], budget: int) -> list[list[str]]:
         gains = {n: _mean(group, lambda f, n=n: f.speedup(n)) - 1 for n in (*PEERS, _PORTABLE)}
         peer = max(OWN_SPACE_PEERS, key=gains.__getitem__)
         found = f"{gains[_PORTABLE]:.1%} against {_TITLES[peer]}'s {gains[peer]:.1%}"
+        found += f", a ratio of {figure(overall(f.over(_PORTABLE, peer) for f in group))}"
         rows.append([f"Gain against the best peer's, {label}", found])
-    caught_up = _mean(everyone, lambda f: f.over(_NATIVE, PEER_IN_OUR_SPACE, moment=early)[0])
-    rows.append([f"Native at {early} s, over OpenTuner in our space", f"{caught_up:.3f}"])
+    caught_up = overall(f.over(_NATIVE, PEER_IN_OUR_SPACE, moment=early) for f in everyone)
+    rows.append([f"Native at {early} s, over OpenTuner in our space", figure(caught_up)])
     over_recipe = {name: f.over(_NATIVE, f.best_recipe) for name, f in figures.items()}
-    overall = geometric_mean(found[0] for found in over_recipe.values())
     worst = min(over_recipe, key=over_recipe.__getitem__)
-    rows.append(["Native over the best recipe", f"{overall:.3f}"])
+    rows.append(["Native over the best recipe", figure(overall(over_recipe.values()))])
     rows.append(["The same, at worst", f"{figure(over_recipe[worst])}, {worst}"])
     claims = {(n, ours): f.claim_over_verified(ours) for n, f in figures.items() for ours in OURS}
     furthest = max(claims, key=lambda key: abs(claims[key][0] - 1))
