@@ -6,6 +6,7 @@ runners-up are lost. It is a ridge regression of the log speedups on the changes
 
 from collections import defaultdict
 from collections.abc import Hashable
+from functools import cached_property
 
 import torch
 
@@ -27,7 +28,6 @@ class Surrogate:
         self._space = space
         self._trials: list[Trial] = []
         self._idle: set[Decision] = set()
-        self._weights: dict[Hashable, float] = {}
 
     def _features(self, decision: Decision) -> dict[Hashable, float]:
         if decision in self._idle:
@@ -47,8 +47,13 @@ class Surrogate:
         telling = [trial for trial in trials if trial.noise or trial.rejected]
         self._idle |= idle
         self._trials = [*self._trials, *telling][-_MOST_TRIALS:]
+        vars(self).pop("_weights", None)
+
+    @cached_property
+    def _weights(self) -> dict[Hashable, float]:
+        """Fitted when asked for, since a resumed search first learns all its earlier groups."""
         if not self._trials:
-            return
+            return {}
         rows = [self._row(trial) for trial in self._trials]
         columns = {f: n for n, f in enumerate(dict.fromkeys(f for row in rows for f in row))}
         design = torch.zeros(len(rows), len(columns))
@@ -61,7 +66,7 @@ class Surrogate:
         credit = torch.linalg.solve(
             design @ design.T + doubts.diag(), edges.clamp(_WORST_EDGE, _BEST_EDGE)
         )
-        self._weights = dict(zip(columns, (credit @ design).tolist(), strict=True))
+        return dict(zip(columns, (credit @ design).tolist(), strict=True))
 
     def _effect(self, decision: Decision) -> float:
         return sum(self._weights.get(f, 0.0) * size for f, size in self._features(decision).items())

@@ -232,7 +232,8 @@ class Subject:
             self.units[u].seconds for u in (changed if scope == PROGRAM else [unit_of(scope)])
         )
         work += sum(link.seconds for link in self.links)
-        work += compiler_seconds(list(self.units.values())) * ("lto" in made_at(centre, PROGRAM))
+        if "lto" in made_at(centre, PROGRAM):
+            work += compiler_seconds(self.units.values())
         return work / CORES + _RUNS_OF_A_TRIAL * self._baseline.workload.round_seconds
 
     def vet(self, candidate: Candidate, variant: Variant) -> None:
