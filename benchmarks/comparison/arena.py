@@ -28,10 +28,6 @@ def subject_in(folder: Path) -> Iterator[tuple[Subject, Baseline]]:
         yield subject, baseline
 
 
-def compiler_of(subject: Subject) -> str:
-    return next(iter(subject.units.values())).compiler
-
-
 def build(subject: Subject, choice: Choice) -> Variant:
     if choice.flags:
         flags = [*choice.flags.split(), "-w"]
@@ -44,7 +40,7 @@ class Arena:
 
     def __init__(self, subject: Subject, baseline: Baseline, budget: Budget) -> None:
         self.subject, self.budget, self._workload = subject, budget, baseline.workload
-        self.compiler = compiler_of(subject)
+        self.compiler = subject.compiler_path
         self._timed: dict[str, float] = {}
         self._changes: list[tuple[float, Choice]] = []
         self._trials = 0

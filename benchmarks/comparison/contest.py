@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from harness import RESULTS, once, shell, tune
 
-from comparison.arena import build, compiler_of, subject_in
+from comparison.arena import build, subject_in
 from comparison.entries import (
     O3,
     OURS,
@@ -33,6 +33,15 @@ SECOND_INPUT = "second-input.toml"
 _ROUNDS_FOR_THE_SEED = 5
 
 
+def _digest(value: object, length: int = 12) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:length]
+
+
+def _shipped_name(entry: Entry) -> str:
+    """By the whole entry, since one choice gives other code with other PGO data."""
+    return f"shipped-{_digest([entry.wall, entry.leaders])}"
+
+
 class Contest:
     def __init__(
         self, name: str, workload: Path, budget: int, winners: Path, measured: Path
@@ -49,7 +58,7 @@ class Contest:
         def find() -> dict[str, Any]:
             with subject_in(self._workload) as (subject, baseline):
                 products = [subject.workspace.shown(place) for place in baseline.products]
-                return {"products": products, "compiler": compiler_of(subject)}
+                return {"products": products, "compiler": subject.compiler_path}
 
         return once(f"{self._place}/facts", find)
 
@@ -83,7 +92,6 @@ class Contest:
         report = tune(tree, "--budget", f"{self._budget}s", "--cpu", OURS[name])
         is_tuned = report["outcome"] == "tuned"
         shell(report["rebuild"] if is_tuned else self._build, tree, MAKEFLAGS="-j2")
-        self._stand.keep(name)
         history = load_history(tree)
         changes = [
             (at, Choice.of(decisions))
@@ -95,6 +103,7 @@ class Contest:
         leaders[self._budget] = Choice.of(next(shipped, ()))
         claimed = report["speedup"] if is_tuned else 1.0
         entry = Entry(claimed, report["trials"], report["wall"], leaders, report["seconds"])
+        self._stand.keep(_shipped_name(entry))
         return msgspec.to_builtins(entry)
 
     def entry(self, contender: str) -> Entry:
@@ -111,12 +120,11 @@ class Contest:
         """The name of each contender's build at each moment. Our last is the ordinary build."""
 
         def name_of(choice: Choice) -> str:
-            digest = hashlib.sha256(msgspec.json.encode(choice)).hexdigest()[:12]
-            return {O3: "-O3", Choice(): "own"}.get(choice, digest)
+            return {O3: "-O3", Choice(): "own"}.get(choice, _digest(choice))
 
         names = {c: {m: name_of(x) for m, x in e.leaders.items()} for c, e in entries.items()}
         for ours in OURS.keys() & entries.keys():
-            names[ours][self._budget] = ours
+            names[ours][self._budget] = _shipped_name(entries[ours])
         with subject_in(self._workload) as (subject, _):
             for contender, entry in entries.items():
                 for moment, choice in entry.leaders.items():
@@ -143,5 +151,5 @@ class Contest:
     def verified(self, contenders: list[str], rounds: int) -> dict[str, Any]:
         """Timed again whenever an entry has changed."""
         entries = {contender: self.entry(contender) for contender in contenders}
-        digest = hashlib.sha256(msgspec.json.encode([entries, rounds])).hexdigest()[:8]
+        digest = _digest([entries, rounds], 8)
         return once(f"verified-{digest}", partial(self._verify, entries, rounds), self._measured)

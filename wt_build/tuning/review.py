@@ -79,7 +79,7 @@ def _recipes(subject: Subject, settings: Settings) -> dict[str, Candidate]:
     recipes = dict(_SIZE_RECIPES if settings.objective == "size" else _RECIPES)
     if settings.objective != "size":
         with contextlib.suppress(UserError):  # Not every target has -march=native.
-            native = gcc.cpu_choices(next(iter(subject.units.values())).compiler, "native")[0]
+            native = gcc.cpu_choices(subject.compiler_path, "native")[0]
             recipes["-O3, -march=native (this CPU only)"] = _O3 | native
             recipes["-O3, -march=native, LTO, PGO (this CPU only)"] = _O3 | native | _LTO | _PGO
     return {name: from_choices(PROGRAM, choices) for name, choices in recipes.items()}

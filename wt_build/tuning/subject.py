@@ -181,6 +181,10 @@ class Subject:
         return dict.fromkeys(chosen, 1 / len(set(chosen)))
 
     @property
+    def compiler_path(self) -> str:
+        return next(iter(self.units.values())).compiler
+
+    @property
     def own_level(self) -> str:
         """Empty unless every unit has the same."""
         levels = {record.call.level for record in self.units.values()}
