@@ -1,4 +1,4 @@
-"""The surrogate, the search without LTO, and the choice of PGO by unit."""
+"""Joined gains, the search without LTO, and the choice of PGO by unit."""
 
 import math
 from dataclasses import replace
@@ -7,45 +7,11 @@ from synthetic import UNITS, ExactEvaluator, whole_space
 
 from wt_build.decisions import BASELINE, PROGRAM, Decision
 from wt_build.search.grpo import Learner
+from wt_build.search.opening import retuning_step
 from wt_build.search.strategy import search
-from wt_build.search.surrogate import Surrogate
-from wt_build.search.trial import Trial
+from wt_build.shim.options import BEFORE_COUNTING
 
 LTO, PGO = (Decision(PROGRAM, name, "on") for name in ("lto", "pgo"))
-WEB, TRACER, GCSE, PEEL = (
-    Decision(UNITS[0], name, "on") for name in ("web", "tracer", "gcse", "peel-loops")
-)
-
-
-def taught(edges, idle=()):
-    surrogate = Surrogate(whole_space())
-    trials = [
-        Trial(frozenset(made), scope=UNITS[0], edge=edge, noise=0.003) for made, edge in edges
-    ]
-    surrogate.learn(trials, set(idle))
-    return surrogate
-
-
-def test_a_runner_up_is_blended_into_the_new_leader_less_its_harmful_part():
-    surrogate = taught([([WEB], 0.08), ([TRACER, GCSE], 0.04), ([GCSE], -0.04), ([PEEL], -0.02)])
-    assert next(iter(surrogate.blends(frozenset([WEB])).items())) == ({WEB, TRACER}, UNITS[0])
-
-
-def test_nothing_is_blended_from_losses_or_from_idle_choices():
-    assert not taught([([WEB], -0.03), ([TRACER], -0.2), ([GCSE], -0.03)]).blends(BASELINE)
-    surrogate = taught([([WEB, GCSE], 0.1), ([PEEL], 0.0)], idle=[GCSE])
-    assert next(iter(surrogate.blends(BASELINE))) == {WEB}
-
-
-def test_screened_samples_avoid_what_did_harm():
-    def count(expected):
-        learner = Learner(whole_space(), {}, 0)
-        samples = (s for _ in range(30) for s in learner.sample_group(BASELINE, set(), expected))
-        return sum(harmful in sample.candidate for sample in samples)
-
-    harmful = Decision(UNITS[0], "unroll-loops", "on")
-    surrogate = taught([([harmful], -0.2), ([WEB], 0.0)])
-    assert count(surrogate.expected) < count(lambda candidate: 0.0) / 4
 
 
 def searched(lto_cost, **more):
@@ -83,3 +49,48 @@ def test_a_recipe_that_cannot_end_in_time_is_skipped():
     evaluator, _ = searched(100)
     assert not any(LTO in trial.candidate for trial in evaluator.asked)
     assert any(PGO in trial.candidate for trial in evaluator.asked)
+
+
+class EdgeEvaluator(ExactEvaluator):
+    def evaluate(self, trials):
+        leader = self.leader
+        for trial in super().evaluate(trials):
+            trial.edge = math.log(trial.speedup / leader.speedup)
+        return trials
+
+
+def test_gains_of_one_group_in_two_units_are_put_together():
+    evaluator = EdgeEvaluator(lambda c: 1.1 ** len({d.scope for d in c} - {PROGRAM}), 9)
+    space = replace(whole_space(), shares=dict.fromkeys(UNITS, 0.5), has_recipes=False)
+    search(space, Learner(space, {}, 0), evaluator, [], [])
+    samples, joined = {t.candidate for t in evaluator.asked[:8]}, evaluator.asked[8].candidate
+    assert {frozenset(d for d in joined if d.scope == unit) for unit in UNITS} <= samples
+
+
+def test_under_pgo_samples_seldom_need_new_data():
+    def count(centre):
+        learner = Learner(whole_space(), {}, 0)
+        samples = (s for _ in range(30) for s in learner.sample_group(centre, set()))
+        return sum(d.option in BEFORE_COUNTING.split() for s in samples for d in s.candidate)
+
+    assert 0 < count(frozenset([PGO])) < count(BASELINE) / 3
+
+
+def test_the_piecewise_tuning_is_tried_on_the_leader_unless_it_is_ruled_out():
+    space, leader = whole_space(), frozenset([PGO, Decision(UNITS[0], "web", "on")])
+    assert retuning_step(space).wave(leader) == [leader | {Decision(PROGRAM, "tune", "skylake")}]
+    assert not retuning_step(replace(space, pinned={"tune": "generic"})).wave(leader)
+
+
+def test_joined_gains_keep_what_is_pinned():
+    evaluator = EdgeEvaluator(lambda c: 1.1 if c else 1.0, 30)
+    baseline, evaluate = evaluator.leader, evaluator.evaluate
+
+    def without_promoting(trials):
+        finished, evaluator.leader = evaluate(trials), baseline
+        return finished
+
+    evaluator.evaluate = without_promoting
+    space = replace(whole_space(), pinned={"lto": "on"})
+    search(space, Learner(space, {}, 0), evaluator, [], [])
+    assert all(LTO in trial.candidate for trial in evaluator.asked)

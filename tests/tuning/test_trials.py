@@ -64,6 +64,17 @@ def test_the_ordinary_build_leaves_pgo_out_of_a_spared_unit(project):
     assert "without PGO" in project.run("warmtuner show").stdout
 
 
+def test_pgo_data_serves_every_candidate_with_the_same_early_choices(project):
+    with trials_of(project.with_program(RUNS_APP)) as (subject, _):
+        (hot,) = subject.hot
+        early, late = (Decision(unit_scope(hot), name, "off") for name in ("tree-fre", "gcse"))
+
+        def data(*made, retrain=()):
+            return subject.profile(frozenset([PGO, *made]), frozenset(retrain)).units[hot].pgo_data
+
+        assert data() == data(late) != data(early, retrain=[hot]) == data(early, late)
+
+
 def test_pgo_is_kept_to_the_hot_units_where_the_rest_is_slow_to_compile(project):
     with trials_of(project.with_program(RUNS_APP)) as (subject, _):
         (cold,) = subject.units.keys() - subject.hot.keys()

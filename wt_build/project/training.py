@@ -22,6 +22,7 @@ from wt_build.project.records import Record
 from wt_build.project.variant import TrialError, Variant
 from wt_build.project.workspace import Workspace
 from wt_build.shim import inject
+from wt_build.shim.options import BEFORE_COUNTING
 from wt_build.shim.units import file_stem
 from wt_build.toolchain.counters import branch_counts, function_names
 
@@ -56,6 +57,11 @@ def _has_fixed_spelling(record: Record, workspace: Workspace) -> bool:
     return in_source and not any(path.is_relative_to(workspace.base) for path in absolute)
 
 
+def _shaping(choices: Candidate) -> Candidate:
+    names = (*_ALWAYS_RETRAINED, *BEFORE_COUNTING.split(), "inline")
+    return frozenset(decision for decision in choices if decision.option in names)
+
+
 class Trainer:
     def __init__(
         self,
@@ -77,6 +83,8 @@ class Trainer:
         self._counters = counters
         self._facts = {"threads": "yes"} if has_threads else {}
         self._trained: dict[tuple[str, Candidate], Counters] = {}
+        # The first that was trained with each set of choices that shape the flow graph.
+        self._alike: dict[tuple[str, Candidate], tuple[str, Candidate]] = {}
         self._failed: dict[Candidate, TrialError] = {}
         self._lock = threading.Lock()
 
@@ -95,8 +103,11 @@ class Trainer:
                 d for d in candidate if d[1:] == ("inline", "off") and unit_of(d.scope) == unit
             }
             exact_key = (unit, from_choices(unit_scope(unit), exact) | forbidden)
-            use_exact = unit in retrain or exact_key in self._trained
-            wanted[unit] = exact_key if use_exact else (unit, from_choices(unit_scope(unit), usual))
+            usual_key = (unit, from_choices(unit_scope(unit), usual))
+            if unit in retrain or exact_key in self._trained:
+                wanted[unit] = exact_key
+            else:
+                wanted[unit] = self._alike.get((unit, _shaping(exact_key[1])), usual_key)
         if any(key not in self._trained for key in wanted.values()):
             with self._lock:
                 if any(key not in self._trained for key in wanted.values()):
@@ -133,6 +144,7 @@ class Trainer:
             raise
         for unit, key in wanted.items():
             self._trained.setdefault(key, found[unit])
+            self._alike.setdefault((unit, _shaping(key[1])), key)
 
     def _collect(self, unit: str, name: str, folder: Path) -> Counters:
         written, notes = (self._counters / f"{name}.{suffix}" for suffix in ("gcda", "gcno"))

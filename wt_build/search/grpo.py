@@ -5,22 +5,23 @@ A sample redraws one scope and keeps the leader's choices elsewhere, so a trial 
 
 import math
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import torch
 
-from wt_build.decisions import PROGRAM, Candidate, Decision, from_choices, made_at
+from wt_build.decisions import PROGRAM, Candidate, Decision, from_choices, in_force, made_at
 from wt_build.search.context import facts_for
 from wt_build.search.opening import RECIPE_OPTIONS, Odds
 from wt_build.search.policy import MOVE, OPENING, UNSET, Policy, Question
 from wt_build.search.space import Space
 from wt_build.search.warm_start import WarmStart
+from wt_build.shim.options import BEFORE_COUNTING
 
 FAILURE_REWARD = -1.0
 _NEVER = -1e4
-_SCREENED = 3
+# A sample that needs new PGO data compiles its unit three times.
+_ODDS_OF_RETRAINING = 0.15
 
 
 @dataclass(frozen=True)
@@ -98,9 +99,12 @@ class Learner:
     def _prior(self, centre: Candidate, scope: str) -> torch.Tensor:
         """Log probabilities that keep the centre's value of all but a few options."""
         moves, current = self._space.moves(centre, scope), made_at(centre, scope)
+        chosen = in_force(centre, scope)
+        costly = BEFORE_COUNTING.split() * ("pgo" in chosen and "without-pgo" not in chosen)
         weights = {
             (name, value): self._options[name].weight
             / len(values)
+            * (_ODDS_OF_RETRAINING if name in costly else 1)
             * 0.05 ** self._idle[Decision(scope, name, value)]
             for name, values in moves.items()
             for value in values
@@ -134,23 +138,16 @@ class Learner:
         return from_choices(scope, chosen) | kept
 
     @torch.no_grad()
-    def sample_group(
-        self,
-        centre: Candidate,
-        tried: set[Candidate],
-        expected: Callable[[Candidate], float] = lambda candidate: 0.0,
-    ) -> list[Sample]:
-        """Up to a group of new candidates, each the best of a few draws by what is `expected`."""
+    def sample_group(self, centre: Candidate, tried: set[Candidate]) -> list[Sample]:
+        """Up to a group of new candidates."""
         probabilities = self._log_probabilities(self._priors(centre)).exp()
         odds = torch.tensor(self._space.odds_of_scopes(centre))
         group: dict[Candidate, Sample] = {}
         for row in torch.multinomial(odds, 20 * self._settings.group_size, True).tolist():
             scope = self._scopes[row]
-            draws = torch.multinomial(probabilities[row], _SCREENED, True).T.tolist()
-            drawn = (self._redrawn(centre, scope, columns) for columns in draws)
-            new = (candidate for candidate in drawn if candidate not in tried)
-            candidate = max(new, key=expected, default=centre)
-            if candidate != centre:
+            drawn = torch.multinomial(probabilities[row], 1).flatten().tolist()
+            candidate = self._redrawn(centre, scope, drawn)
+            if candidate != centre and candidate not in tried:
                 group.setdefault(candidate, Sample(scope, candidate))
             if len(group) == self._settings.group_size:
                 break

@@ -17,6 +17,7 @@ _LIKELY, _LATEST = 0.3, 0.5
 # Above 0, so that alternatives take turns with the samples.
 _SOONEST = 0.001
 _SPARED_SHARE = 0.1
+_PIECEWISE_TUNING = "skylake"
 Odds = dict[str, dict[str, float]]
 
 
@@ -85,6 +86,16 @@ def warm_steps(space: Space, odds: Odds) -> list[Step]:
         if p < _LIKELY or change.keys() <= {"level", *COSTLY}
     ]
     return [*(Step(0.0, made) for made in waves), *later]
+
+
+def retuning_step(space: Space) -> Step:
+    """Most tunings clear and copy small structures by `rep`, which is slow to start."""
+
+    def wave(leader: Candidate) -> list[Candidate]:
+        is_open = _PIECEWISE_TUNING in space.moves(leader, PROGRAM).get("tune", ())
+        return [_changed(space, leader, {"tune": _PIECEWISE_TUNING})] * is_open
+
+    return Step(0.0, wave)
 
 
 def sparing_steps(space: Space) -> list[Step]:

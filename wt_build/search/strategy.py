@@ -6,22 +6,22 @@ from collections.abc import Iterable, Sequence
 
 from wt_build.decisions import BASELINE, PROGRAM, Candidate, Decision
 from wt_build.search.grpo import FAILURE_REWARD, Learner, Sample
-from wt_build.search.opening import Step, sparing_steps, warm_steps
+from wt_build.search.opening import Step, retuning_step, sparing_steps, warm_steps
 from wt_build.search.space import Space
-from wt_build.search.surrogate import Surrogate
 from wt_build.search.trial import Evaluator, Trial
 
 _LTO, _PGO = Decision(PROGRAM, "lto", "on"), Decision(PROGRAM, "pgo", "on")
 # Under LTO each trial compiles the whole program again. Where that makes trials this many times
 # as slow, the search goes without it until this part of its time has passed.
 _COSTLY_LTO, _LATEST_DETOUR, _END_OF_DETOUR = 2.5, 0.45, 0.65
-_MOST_BLENDS, _MOST_BROUGHT_BACK = 2, 2
+_MOST_BROUGHT_BACK = 2
 # Or on a large project the unlikely recipes would leave no time for samples.
 _RECIPES_PER_GROUP = 2
 # Where a trial takes this part of the time, they are built together, or a core would stand idle.
 _SLOW_TRIAL = 0.01
 # Code that has got this much faster is other code, on which another recipe may win.
 _LEAP = 1.08
+_LEAST_GAIN = 0.005
 
 
 class _Search:
@@ -29,7 +29,6 @@ class _Search:
         self, space: Space, learner: Learner, evaluator: Evaluator, earlier: list[Trial]
     ) -> None:
         self._space, self._learner, self._evaluator = space, learner, evaluator
-        self._surrogate = Surrogate(space)
         self._codes = {trial.candidate: trial.code for trial in (*earlier, evaluator.leader)}
         sampled = [trial for trial in earlier if trial.scope in space.shares]
         for _, members in itertools.groupby(sampled, lambda trial: trial.group):
@@ -37,7 +36,8 @@ class _Search:
         self._groups = itertools.count(max((trial.group for trial in earlier), default=0) + 1)
         odds, self._allowed = learner.opening_odds(), evaluator.time_left()
         steps = warm_steps(space, odds) if odds else [Step(0, w) for w in space.recipe_waves()]
-        self._opening = sorted(steps + sparing_steps(space), key=lambda step: step.due)
+        steps += [retuning_step(space), *sparing_steps(space)]
+        self._opening = sorted(steps, key=lambda step: step.due)
         self._opening *= space.has_recipes
         self._steps, self._speedup_at_recipes = self._opening.copy(), math.inf
         self._without = BASELINE
@@ -47,6 +47,11 @@ class _Search:
         return self._evaluator.leader.candidate
 
     @property
+    def _centre(self) -> Candidate:
+        """The baseline may lead, and it lacks what is pinned."""
+        return self._leader | self._space.recipe({})
+
+    @property
     def _spent(self) -> float:
         return max(0.0, 1 - self._evaluator.time_left() / max(self._allowed, 1e-9))
 
@@ -54,12 +59,9 @@ class _Search:
         samples = [Sample(trial.scope, trial.candidate) for trial in group]
         rewards = [FAILURE_REWARD if trial.rejected else trial.speedup for trial in group]
         self._learner.update(group[0].centre, samples, rewards)
-        idle: set[Decision] = set()
         for sample, trial in zip(samples, group, strict=True):
             if trial.code and trial.code == self._codes.get(trial.centre):
                 self._learner.note_no_effect(trial.centre, sample)
-                idle |= trial.candidate - trial.centre
-        self._surrogate.learn(group, idle)
 
     def evaluate(self, trials: list[Trial]) -> list[Trial]:
         finished = self._evaluator.evaluate(trials) if trials and self._evaluator.has_time() else []
@@ -101,17 +103,21 @@ class _Search:
         """False once the time or the space has run out."""
         if not self._evaluator.has_time():
             return False
-        centre, number = self._leader | self._space.recipe({}), next(self._groups)
-        blends = self._surrogate.blends(centre).items()
-        samples = [Sample(s, c) for c, s in blends if c not in self._codes][:_MOST_BLENDS]
-        tried = {*self._codes, *(sample.candidate for sample in samples)}
-        drawn = self._learner.sample_group(centre, tried, self._surrogate.expected)
-        # Blends take the place of samples, so that the group still divides among the cores.
-        samples = (samples + drawn)[: max(len(drawn), len(samples))]
+        centre, number = self._centre, next(self._groups)
+        samples = self._learner.sample_group(centre, set(self._codes))
         group = self.evaluate([Trial(c, scope=s, centre=centre, group=number) for s, c in samples])
         if group:
             self._learn(group)
+            self._combine(group)
         return bool(group)
+
+    def _combine(self, group: list[Trial]) -> None:
+        """Only one sample can lead. Gains in other units are compiled already, and need a link."""
+        gains = (t for t in group if not t.rejected and t.edge > max(t.noise, _LEAST_GAIN))
+        for trial in sorted(gains, key=lambda trial: -trial.edge):
+            changed = {decision.scope for decision in self._centre ^ trial.centre}
+            if changed and trial.scope not in changed:
+                self._try([self._centre ^ trial.centre ^ trial.candidate])
 
     def _is_slowed_by_lto(self) -> bool:
         space, leader = self._space, self._leader
