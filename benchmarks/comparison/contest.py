@@ -38,7 +38,7 @@ def _digest(value: object, length: int = 12) -> str:
 
 
 def _shipped_name(entry: Entry) -> str:
-    """By the whole entry, since one choice gives other code with other PGO data."""
+    """The wall time tells runs apart, since one choice gives other code with other PGO data."""
     return f"shipped-{_digest([entry.wall, entry.leaders])}"
 
 

@@ -71,7 +71,7 @@ def test_under_pgo_samples_seldom_need_new_data():
     def count(centre):
         learner = Learner(whole_space(), {}, 0)
         samples = (s for _ in range(30) for s in learner.sample_group(centre, set()))
-        return sum(d.option in BEFORE_COUNTING.split() for s in samples for d in s.candidate)
+        return sum(d.option in BEFORE_COUNTING for s in samples for d in s.candidate)
 
     assert 0 < count(frozenset([PGO])) < count(BASELINE) / 3
 

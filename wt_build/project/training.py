@@ -28,6 +28,7 @@ from wt_build.toolchain.counters import branch_counts, function_names
 
 # These nearly always change the flow graph or the preprocessed source.
 _ALWAYS_RETRAINED = ("level", "arch", "isa", "fp-contract", "fast-math")
+_SHAPING = {*_ALWAYS_RETRAINED, *BEFORE_COUNTING, "inline"}
 _NEVER_TRAINED = ("lto", "pgo", "without-pgo")
 _STARTS_THREADS = re.compile(rb"pthread_create|thrd_create|GOMP_|_M_start_thread|libtbb")
 NO_DATA = "the training run wrote no PGO data"
@@ -58,8 +59,7 @@ def _has_fixed_spelling(record: Record, workspace: Workspace) -> bool:
 
 
 def _shaping(choices: Candidate) -> Candidate:
-    names = (*_ALWAYS_RETRAINED, *BEFORE_COUNTING.split(), "inline")
-    return frozenset(decision for decision in choices if decision.option in names)
+    return frozenset(decision for decision in choices if decision.option in _SHAPING)
 
 
 class Trainer:

@@ -100,7 +100,7 @@ class Learner:
         """Log probabilities that keep the centre's value of all but a few options."""
         moves, current = self._space.moves(centre, scope), made_at(centre, scope)
         chosen = in_force(centre, scope)
-        costly = BEFORE_COUNTING.split() * ("pgo" in chosen and "without-pgo" not in chosen)
+        costly = BEFORE_COUNTING if "pgo" in chosen and "without-pgo" not in chosen else ()
         weights = {
             (name, value): self._options[name].weight
             / len(values)

@@ -16,9 +16,11 @@ PROGRAM_WIDE = (
     "fast-math",
 )
 # These act before GCC counts for PGO, so a unit's data seldom fits once one of them has changed.
-BEFORE_COUNTING = """level early-inlining-insns partial-inlining thread-jumps tree-forwprop tree-sra
-    tree-fre tree-vrp ssa-phiopt optimize-sibling-calls tree-switch-conversion jump-tables
-    bit-tests case-values-threshold branch-cost"""
+BEFORE_COUNTING = (
+    "level", "early-inlining-insns", "partial-inlining", "thread-jumps", "tree-forwprop",
+    "tree-sra", "tree-fre", "tree-vrp", "ssa-phiopt", "optimize-sibling-calls",
+    "tree-switch-conversion", "jump-tables", "bit-tests", "case-values-threshold", "branch-cost",
+)  # fmt: skip
 
 # name, form, weight, values (a switch has on and off), guards
 _TABLE = """
