@@ -19,7 +19,7 @@ from wt_build.tuning.budget import Budget
 from wt_build.tuning.journal import Journal
 from wt_build.tuning.schedule import OpenSchedule
 from wt_build.tuning.subject import Subject
-from wt_build.tuning.trials import Trials
+from wt_build.tuning.trials import Entrant, Trials
 
 O3, LTO, PGO = (Decision(PROGRAM, *c) for c in (("level", "3"), ("lto", "on"), ("pgo", "on")))
 RUNS_APP = 'run = "./app"'
@@ -27,11 +27,11 @@ SCALAR = Decision(PROGRAM, "tree-loop-vectorize", "off")
 
 
 @contextlib.contextmanager
-def trials_of(project):
+def trials_of(project, seconds=100, spent=0):
     settings = load_settings(project.root)
     with built(project.root, settings) as (workspace, baseline):
         subject = Subject(workspace, settings, baseline)
-        schedule = OpenSchedule(Budget(100, time.monotonic()), baseline)
+        schedule = OpenSchedule(Budget(seconds, time.monotonic() - spent), baseline)
         yield subject, Trials(subject, baseline, Journal(workspace.new_folder(), ""), schedule, 0)
 
 
@@ -48,6 +48,13 @@ def test_the_faster_line_leads_after_a_detour(project):
         with trials.detour(slow):
             assert trials.leader.candidate == slow
         assert trials.leader.candidate == trials.history().decisions[-1] == fast
+
+
+def test_a_duel_at_the_deadline_is_not_cut_to_two_rounds(project):
+    with trials_of(project.with_program(RUNS_APP), 10_000, spent=10_000) as (subject, trials):
+        _, variant = subject.build(frozenset([O3]))
+        assert not trials.has_time()
+        assert len(trials._duel(Entrant(Trial(frozenset([O3])), variant)).times[variant]) > 2
 
 
 def test_the_ordinary_build_leaves_pgo_out_of_a_spared_unit(project):

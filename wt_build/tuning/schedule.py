@@ -12,7 +12,7 @@ from wt_build.tuning.baseline import Baseline
 from wt_build.tuning.budget import Budget
 
 FEWEST_ROUNDS, MOST_ROUNDS = 6, 120
-_CONFIRMING_SHARE, _SHRINKING_SHARE = 0.1, 0.12
+_CONFIRMING_SHARE, _SHRINKING_SHARE, _LATE_DUEL_SHARE = 0.1, 0.12, 0.01
 
 
 class Schedule:
@@ -67,6 +67,11 @@ class Schedule:
         sampled = sum(d.scope != PROGRAM and d.option != "clones" for d in decisions)
         share = _SHRINKING_SHARE * min(1.0, (len(decisions) > 1) / 3 + sampled / 6)
         return end if self.shrinking else end - share * self.budget.seconds
+
+    def end_of_duel(self, deadline: float) -> float:
+        """A little past the stage's end: in two rounds, one slow run can unseat the leader."""
+        latest = deadline + _LATE_DUEL_SHARE * self.budget.seconds
+        return min(time.monotonic() + self.longest_duel, latest)
 
     @contextlib.contextmanager
     def holding_back(self, share: float, until: float) -> Iterator[None]:

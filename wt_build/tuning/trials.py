@@ -179,7 +179,7 @@ class Trials:
 
     def _duel(self, challenger: Entrant) -> Race:
         started = time.monotonic()
-        until = min(started + self._schedule.longest_duel, self._deadline())
+        until = self._schedule.end_of_duel(self._deadline())
         race = self._racer.duel(self.best.variant, challenger.variant, until)
         self.seconds["timing"] += time.monotonic() - started
         if error := race.failures.get(challenger.variant):
