@@ -32,6 +32,31 @@ def test_the_wheel_tunes_and_builds(project, tmp_path):
     assert "-O3" in project.run("warmtuner export").stdout
 
 
+def test_the_shim_runs_under_python_3_11(project, tmp_path):
+    python = CHECKOUT / ".tools/shim-python"
+    assert project.run([python, "-V"]).stdout.startswith("Python 3.11.")
+    prefix = tmp_path / "prefix"
+    package = prefix / "lib/python3.11/site-packages/wt_build"
+    shutil.copytree(CHECKOUT / "wt_build/shim", package / "shim")
+    shutil.copy(CHECKOUT / "wt_build/__init__.py", package)
+    shim = shutil.copytree(CHECKOUT / "bin", prefix / "bin") / "wt-shim"
+    shim.write_text(shim.read_text().replace("#!python", f"#!{python}"))
+    modules = ", ".join(f"wt_build.shim.{file.stem}" for file in package.glob("shim/[a-z]*.py"))
+    project.run([python, "-S", "-c", f"import {modules}"], cwd=package.parent)
+    project.with_program("harvest = true").give_profile("CC=wt-cc make", {"level": "3"})
+    project.run(f"make clean && WARMTUNER=strict CC={prefix}/bin/wt-cc make")
+    assert [r.injected for r in project.records() if r.unit] == [["-O3"], ["-O3"]]
+
+
+def test_without_catboost_only_the_predictor_is_lost(project):
+    (project.outside / "sitecustomize.py").write_text("import sys; sys.modules['catboost'] = None")
+    project.with_program().env["PYTHONPATH"] = str(project.outside)
+    for step in ("predict hot.c", "export", "train x.csv", "evaluate x.csv"):
+        (line,) = project.run(f"warmtuner inline {step}", status=1).stderr.splitlines()
+        assert "Python 3.14" in line
+    assert "call sites" in project.run("warmtuner inline harvest --build make -o x.csv").stdout
+
+
 def test_doctor_lists_everything_missing_at_once(project):
     assert "MISSING" not in project.run("warmtuner doctor").stdout
     report = project.run([shutil.which("warmtuner"), "doctor"], status=1, env={"PATH": "/nowhere"})

@@ -16,7 +16,7 @@ class Decision(NamedTuple):
     value: str
 
 
-Candidate = frozenset[Decision]
+type Candidate = frozenset[Decision]
 BASELINE: Candidate = frozenset()
 
 

@@ -20,7 +20,7 @@ class Choice(msgspec.Struct, frozen=True, omit_defaults=True):
     decisions: tuple[Decision, ...] = ()
 
     @classmethod
-    def of(cls, decisions: Iterable[Decision]) -> "Choice":
+    def of(cls, decisions: Iterable[Decision]) -> Choice:
         return cls(decisions=tuple(sorted(decisions)))
 
 

@@ -21,7 +21,7 @@ from wt_build.project.runners import CORES
 from wt_build.project.settings import Settings
 from wt_build.tuning.options import look_over
 
-Configuration = dict[str, Any]
+type Configuration = dict[str, Any]
 _DEFAULT = "default"
 # Under these nearly every sample would fail to build or run. The example has such a list too.
 _BROKEN = (

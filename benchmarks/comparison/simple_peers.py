@@ -12,7 +12,7 @@ from wt_build.project.runners import CORES
 from wt_build.toolchain import gcc
 
 _POOL = 10
-Switches = dict[str, bool]
+type Switches = dict[str, bool]
 
 
 def _groups(file: Path, arena: Arena) -> list[list[str]]:

@@ -2,18 +2,14 @@
 
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
-
-from platformdirs import user_cache_path
 
 from benchmarks.debian_source import unpack_upstream
 from wt_build.inline.install import HOSTS, install
 
 PACKAGES = {"tinycc": "tcc", "chibicc": "chibicc"}
 SUITE = "trixie"
-_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 EVERYTHING = "-finline-size=1000000"
 
 
@@ -26,40 +22,13 @@ class Compiler(NamedTuple):
         own = [f"-B{self.tree}", f"-I{self.tree}/include"] if self.host == "tinycc" else []
         return [program, *own, *map(str, options)]
 
-    def run(self, *options: str | Path, cwd: Path) -> "subprocess.CompletedProcess[str]":
+    def run(self, *options: str | Path, cwd: Path) -> subprocess.CompletedProcess[str]:
         command = self.command(*options)
         return subprocess.run(command, cwd=cwd, capture_output=True, text=True, errors="replace")
 
 
-def _download(packages: list[str]) -> None:
-    """Into the cache that `unpack_upstream` reads, with apt's own lists left as they are."""
-    cache = user_cache_path("warmtuner") / "sources"
-    missing = [name for name in packages if not any((cache / name).glob("*.orig.tar.*"))]
-    if not missing:
-        return
-    ask = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
-    known = subprocess.check_output(ask, text=True).split()
-    mirror = next((uri for uri in known if not uri.endswith("-security/") and "debian" in uri), "")
-    if not mirror:
-        raise SystemExit("The compilers' sources come from Debian, and apt knows no mirror of it.")
-    with tempfile.TemporaryDirectory() as state:
-        Path(state, "sources.list").write_text(
-            f"deb-src [signed-by={_KEYRING}] {mirror} {SUITE} main"
-        )
-        Path(state, "lists").mkdir()
-        settings = [f"Etc::SourceList={state}/sources.list", "Etc::SourceParts=/dev/null"]
-        settings += [f"State::Lists={state}/lists", f"Cache={state}"]
-        apt = ["apt-get", "-qq", *(f"-oDir::{setting}" for setting in settings)]
-        subprocess.run([*apt, "update"], check=True)
-        for name in missing:
-            (cache / name).mkdir(parents=True, exist_ok=True)
-            fetch = [*apt, "source", "--download-only", "--only-source", name]
-            subprocess.run(fetch, cwd=cache / name, check=True, stdout=subprocess.DEVNULL)
-
-
 def unpack(host: str, tree: Path) -> Path:
-    _download(list(PACKAGES.values()))
-    return unpack_upstream(PACKAGES[host], tree)
+    return unpack_upstream(PACKAGES[host], tree, SUITE)
 
 
 def build(host: str, folder: Path, *, hooked: bool) -> Compiler:

@@ -158,3 +158,14 @@ def test_the_jobserver_reaches_an_lto_link(project):
     made = project.run("make -B -j8 CC=wt-cc CFLAGS=-O2")
     assert ("served" in made.stdout, made.stderr) == (True, "")
     assert "-flto=auto" in project.calls()[-1]
+
+
+def test_a_server_that_the_compiler_leaves_does_not_hold_up_the_build(project):
+    project.with_program().give_profile("CC=wt-cc make", {"level": "3"})
+    os.mkfifo(gate := project.outside / "gate")
+    project.spy(f'[ "$*" = -v ] || {{ echo a warning >&2; cat {gate} > /dev/null & }}')
+    try:
+        assert project.run("wt-cc -O2 -c hot.c").stderr == "a warning\n"
+    finally:
+        gate.write_text("")
+    assert "-O3" in project.calls()[-1]

@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         process.fail(f"cannot find {command[0]}", 127)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them; the build must not.
         signal.signal(number, signal.SIG_DFL)
-    status = process.run([program, *command[1:]])
+    status, _ = process.run([program, *command[1:]])
     if status == 0 and root and os.environ.get("WARMTUNER") != "off":
         status = _check_products(root, folders)
     sys.stdout.flush()

@@ -96,7 +96,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _add_model_choice(
     parser: argparse.ArgumentParser, default: str
-) -> "argparse._MutuallyExclusiveGroup":
+) -> argparse._MutuallyExclusiveGroup:
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
         "--contract", choices=CONTRACTS, help=f"a shipped model (default: {default})"
@@ -111,7 +111,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _chosen_model(args: argparse.Namespace) -> "Model":
+def _chosen_model(args: argparse.Namespace) -> Model:
     from wt_build.inline.model import Model
 
     if args.model:
@@ -141,7 +141,7 @@ def _harvest(args: argparse.Namespace) -> None:
 
 
 @contextlib.contextmanager
-def _compilations(args: argparse.Namespace) -> Iterator[tuple[list["Compilation"], Path]]:
+def _compilations(args: argparse.Namespace) -> Iterator[tuple[list[Compilation], Path]]:
     """What to harvest, and where its commands see the project."""
     from wt_build.inline.compilations import from_compile_commands, from_records
     from wt_build.project.recording import record_build
@@ -167,14 +167,14 @@ def _compilations(args: argparse.Namespace) -> Iterator[tuple[list["Compilation"
         )
 
 
-def _read(paths: list[Path], contracts: list[str]) -> "pl.DataFrame":
+def _read(paths: list[Path], contracts: list[str]) -> pl.DataFrame:
     from wt_build.inline.dataset import read_tables
     from wt_build.inline.evaluation import RULE_COLUMNS
 
     return read_tables(paths, [name for each in contracts for name in columns(each)], RULE_COLUMNS)
 
 
-def _validate(table: "pl.DataFrame", contract: str, seed: int) -> "Figures":
+def _validate(table: pl.DataFrame, contract: str, seed: int) -> Figures:
     import polars as pl
 
     from wt_build.inline.evaluation import catboost_learner, figures, held_out

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 
-Constant = int | str
+type Constant = int | str
 
 COMPARISONS: dict[str, Callable[[int, int], int]] = {
     "==": operator.eq,

@@ -21,7 +21,7 @@ _EARLY_GROWTH, _AUTO_GROWTH, _DECLARED_GROWTH = 6, 15, 70
 _FUNCTION_OVERHEAD = 3
 _MAX_SIZE = 1_000_000
 
-Arguments = tuple[Constant | None, ...]
+type Arguments = tuple[Constant | None, ...]
 
 
 @dataclass(eq=False)
@@ -50,7 +50,7 @@ class Routine:
     copies: int = 0
     unit_growth: int = 0
     # What the early pass leaves: (callee, call, constant arguments), with how many times.
-    edges: Counter[tuple["Routine", Call, Arguments]] = field(default_factory=Counter)
+    edges: Counter[tuple[Routine, Call, Arguments]] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
         self.body_visible = self.definition is not None

@@ -19,7 +19,7 @@ from wt_build.shim.compilers import LAUNCHERS
 from wt_build.shim.harvest import is_own_remark_option, remark_flags
 
 # Takes an argument vector, its folder and additions to the environment, as `Workspace.run` does.
-Runner = Callable[[list[str], str, Mapping[str, str]], Result]
+type Runner = Callable[[list[str], str, Mapping[str, str]], Result]
 _NO_LINE_MARKERS = ("-P", "-C", "-CC", "-dM", "-fdirectives-only")
 
 

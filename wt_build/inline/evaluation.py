@@ -17,7 +17,7 @@ RULE_COLUMNS = [VISIBLE, "callee_is_static", "callee_call_sites", "callee_ast_no
 # The limit for "small" at which the rule makes the fewest errors on the corpus.
 RULE_SMALL_NODES = 50
 
-Figures = dict[str, Any]
+type Figures = dict[str, Any]
 
 
 class Predictions(NamedTuple):
@@ -26,7 +26,7 @@ class Predictions(NamedTuple):
 
 
 # Learns from the first table and predicts the second.
-Learner = Callable[[pl.DataFrame, pl.DataFrame], Predictions]
+type Learner = Callable[[pl.DataFrame, pl.DataFrame], Predictions]
 
 
 def predict(model: Model, table: pl.DataFrame) -> Predictions:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from wt_build.errors import UserError
 
-Layer = Literal["ast", "ir", "tokens"]
+type Layer = Literal["ast", "ir", "tokens"]
 # Values are clipped to this, so that a model's borders fit in a C short.
 LARGEST_VALUE = 32_767
 

@@ -50,9 +50,9 @@ class Place(NamedTuple):
     path: tuple[Any, ...] = ()
 
 
-Value = Constant | Temporary | Place
+type Value = Constant | Temporary | Place
 # What is known at one point: each variable's value, and the results that can be reused.
-Facts = tuple[dict[Variable, Value], dict[Any, Value]]
+type Facts = tuple[dict[Variable, Value], dict[Any, Value]]
 
 
 @dataclass(eq=False, slots=True)
@@ -61,7 +61,7 @@ class Label:
 
 
 # An operation and two operands; the result is the Temporary with the instruction's position.
-Instruction = tuple[Op, Any, Any]
+type Instruction = tuple[Op, Any, Any]
 
 
 class Lowered(NamedTuple):

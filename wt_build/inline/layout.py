@@ -11,7 +11,7 @@ from wt_build.inline.snippet import parse_snippet
 from wt_build.inline.unit import Unit, UnreadableCode
 
 # So many of each named type.
-Layout = tuple[tuple[int, str], ...]
+type Layout = tuple[tuple[int, str], ...]
 
 _SCALAR_BYTES = {"char": 1, "_Bool": 1, "short": 2, "long": 8, "double": 8, "int": 4, "float": 4}
 _UNKNOWN_LENGTH = 16
@@ -83,7 +83,7 @@ def _words(text: str) -> frozenset[str]:
 def _declared_layouts(text: str, typedefs: frozenset[str]) -> dict[str, Layout]:
     try:
         declarations = parse_snippet(TOKEN.findall(text), typedefs)
-    except (UnreadableCode, RecursionError):
+    except UnreadableCode, RecursionError:
         return {}
     layouts = {}
     for declaration in declarations:

@@ -7,13 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from catboost import CatBoostClassifier, CatBoostError
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from wt_build.errors import UserError
 from wt_build.inline.dataset import LABEL, PROJECT
 from wt_build.inline.features import CONTRACTS, LARGEST_VALUE, columns
+
+try:
+    from catboost import CatBoostClassifier, CatBoostError
+except ModuleNotFoundError as error:
+    raise UserError(
+        "the inlining predictor needs CatBoost, which has no build for Python 3.15 yet: "
+        "install WarmTuner under Python 3.14."
+    ) from error
 
 SHIPPED = Path(__file__).with_name("models")
 # Leaves are whole multiples of 1/SCALE, so integer code adds them up exactly as CatBoost does.
@@ -24,7 +31,7 @@ MAX_MODEL_BYTES = 64 << 20
 # As many trees as keep the exported object code within 32 KB.
 _SETTINGS = {"iterations": 180, "depth": DEPTH, "learning_rate": 0.2, "l2_leaf_reg": 3.0}
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 @dataclass

@@ -21,7 +21,7 @@ class Linkage(NamedTuple):
     hidden: bool = False
 
     @classmethod
-    def from_options(cls, options: list[str]) -> "Linkage":
+    def from_options(cls, options: list[str]) -> Linkage:
         def last(*prefixes: str) -> str:
             return next((word for word in reversed(options) if word.startswith(prefixes)), "")
 

@@ -43,7 +43,7 @@ class Kind(enum.IntEnum):
 class Node:
     __slots__ = ("children", "kind", "value")
 
-    def __init__(self, kind: Kind, value: Any = None, children: Sequence["Node"] = ()) -> None:
+    def __init__(self, kind: Kind, value: Any = None, children: Sequence[Node] = ()) -> None:
         self.kind, self.value, self.children = kind, value, children
 
 

@@ -27,7 +27,8 @@ def figure_table(subject: str, results: Mapping[str, Mapping[str, Any]]) -> Iter
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
     for name, *cells in rows:
-        yield f"| {' | '.join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])} |"
+        padded = map(str.rjust, cells, widths[1:], strict=True)
+        yield f"| {' | '.join([name.ljust(widths[0]), *padded])} |"
 
 
 def _cells(figures: Mapping[str, Any]) -> list[str]:

@@ -63,14 +63,14 @@ class Outputs:
     def is_empty(self) -> bool:
         return set(self.digests.values()) <= {_EMPTY, "folder", "absent"}
 
-    def differences(self, other: "Outputs") -> list[str]:
+    def differences(self, other: Outputs) -> list[str]:
         def agree(name: str) -> bool:
             ours, theirs = self.numbers.get(name, ()), other.numbers.get(name, ())
             same_text = self.digests.get(name) == other.digests.get(name)
             return (
                 same_text
                 and len(ours) == len(theirs)
-                and all(map(self.tolerance.accepts, ours, theirs))
+                and all(map(self.tolerance.accepts, ours, theirs, strict=True))
             )
 
         return [

@@ -69,7 +69,7 @@ class Scoring:
     by_size: bool = False
 
     @classmethod
-    def of(cls, settings: Settings) -> "Scoring":
+    def of(cls, settings: Settings) -> Scoring:
         by_size = settings.objective == "size"
         return cls(tuple(settings.weight), settings.metric, settings.higher_is_better, by_size)
 

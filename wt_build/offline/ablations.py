@@ -40,7 +40,7 @@ RETRAINED: dict[str, Callable[[Training], Training]] = {
 }
 VARIANTS = (*_ONLINE, UNTRAINED, *RETRAINED, "paper-flags")
 # By variant, then workload and seed.
-Outcomes = dict[str, dict[tuple[str, int], Outcome]]
+type Outcomes = dict[str, dict[tuple[str, int], Outcome]]
 
 
 @dataclass

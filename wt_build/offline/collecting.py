@@ -14,7 +14,7 @@ from wt_build.search.records import Batch, RecordFolder
 from wt_build.tuning.hot_code import read_excerpts
 
 # A batch with its hot code, or why there is none.
-Outcome = tuple[Batch, str] | str
+type Outcome = tuple[Batch, str] | str
 
 
 def _measure(folder: Path, job: Job) -> Outcome:

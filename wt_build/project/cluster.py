@@ -36,7 +36,7 @@ class Bundle(NamedTuple):
     archive: bytes
 
     @classmethod
-    def of(cls, root: Path, settings: Settings) -> "Bundle":
+    def of(cls, root: Path, settings: Settings) -> Bundle:
         folders, packed = Workspace(root, settings.commands).folders, io.BytesIO()
         trials = folders[0] / STATE_FOLDER / "trials"
         with (

@@ -11,7 +11,7 @@ from wt_build.toolchain.elf import code_hash, is_elf
 from wt_build.toolchain.symbols import archive_members
 
 # An object is the compile that made it, or a file where the shim never saw one.
-Object = Record | Path
+type Object = Record | Path
 
 
 @dataclass

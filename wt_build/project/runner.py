@@ -15,7 +15,6 @@ import sys
 import time
 from typing import Any
 
-_CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
 _MS_BIND, _MS_REC, _MS_PRIVATE = 0x1000, 0x4000, 0x40000
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -27,8 +26,10 @@ def _check(result: int) -> None:
 
 def _mount_privately(mounts: list[list[str]]) -> None:
     user, group = os.geteuid(), os.getegid()
-    if _libc.unshare(_CLONE_NEWNS):
-        _check(_libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNS))
+    try:
+        os.unshare(os.CLONE_NEWNS)
+    except PermissionError:
+        os.unshare(os.CLONE_NEWUSER | os.CLONE_NEWNS)
         maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
         for name, text in maps.items():
             with open(f"/proc/self/{name}", "w") as file:
@@ -63,7 +64,7 @@ def _run(request: dict[str, Any], child_exits: int) -> dict[str, Any]:
         request["argv"],
         request["env"],
         file_actions=[(os.POSIX_SPAWN_OPEN, n, *stream, 0o600) for n, stream in enumerate(streams)],
-        setsid=True,
+        setpgroup=0,
         setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT),
     )
     ended = "exit"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wt_build.project.copying import under
 
-_State = tuple[int, ...]
+type _State = tuple[int, ...]
 _FOLDER: _State = ()
 
 

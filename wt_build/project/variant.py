@@ -71,7 +71,7 @@ class Variant:
             unfinished.replace(place)
 
     @classmethod
-    def collect(cls, places: list[Path], folder: Path, added_work: float = 0.0) -> "Variant":
+    def collect(cls, places: list[Path], folder: Path, added_work: float = 0.0) -> Variant:
         """Set aside the products that are in place now."""
         files = {place: folder / str(number) for number, place in enumerate(places)}
         for place, file in files.items():

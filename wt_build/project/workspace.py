@@ -18,7 +18,7 @@ from wt_build.project.copying import Relocation, copy_folders, under
 from wt_build.project.runners import Runners
 from wt_build.shim.units import Layout, is_inside
 
-Isolation = Literal["auto", "namespace", "copy"]
+type Isolation = Literal["auto", "namespace", "copy"]
 _CONFIGURED = ("CMakeCache.txt", "build.ninja", "config.status", "Makefile", "makefile")
 _A_YEAR = 365 * 86400.0
 

@@ -10,14 +10,14 @@ if TYPE_CHECKING:
     from wt_build.tuning.result import TuningResult
 
 
-def figure(speedup: "Speedup") -> str:
+def figure(speedup: Speedup) -> str:
     return (
         f"{speedup.ratio:.3f}x (95% interval {speedup.low:.3f} to {speedup.high:.3f}, "
         f"{speedup.pairs} fresh paired runs)"
     )
 
 
-def headline(result: "TuningResult") -> str:
+def headline(result: TuningResult) -> str:
     if not (result.profile and (found := result.confirmation)):
         return f"No gain: {result.reason}" + "." * ("\n" not in result.reason)
     if found.by_size:
@@ -28,7 +28,7 @@ def headline(result: "TuningResult") -> str:
     return f"Tuned: {figure(found.speedup)} over the project's own build, same output."
 
 
-def summary_lines(result: "TuningResult") -> list[str]:
+def summary_lines(result: TuningResult) -> list[str]:
     rejected = ", ".join(f"{count} {reason}" for reason, count in result.rejected.items())
     trials = f"{result.trials} trials"
     trials += f", {result.resumed_trials} of them from earlier runs" * bool(result.resumed_trials)
@@ -49,7 +49,7 @@ def summary_lines(result: "TuningResult") -> list[str]:
     return [*lines, "Build it with:", f"  {result.rebuild}"]
 
 
-def measurement(speedup: "Speedup | None") -> dict[str, Any] | None:
+def measurement(speedup: Speedup | None) -> dict[str, Any] | None:
     if speedup is None:
         return None
     return {
@@ -59,7 +59,7 @@ def measurement(speedup: "Speedup | None") -> dict[str, Any] | None:
     }
 
 
-def summary_object(result: "TuningResult") -> dict[str, Any]:
+def summary_object(result: TuningResult) -> dict[str, Any]:
     """With "no-gain" the build is unchanged, so its speedup is 1 and `declined` has the figure."""
     tuned = result.outcome == "tuned"
     found = result.confirmation

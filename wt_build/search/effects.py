@@ -12,8 +12,8 @@ from sklearn.linear_model import Lasso
 from wt_build.decisions import PROGRAM, Candidate, unit_of, unit_scope
 from wt_build.search.records import Batch, Record
 
-Choice = tuple[str, str]
-Observation = tuple[list[Choice], Record]
+type Choice = tuple[str, str]
+type Observation = tuple[list[Choice], Record]
 _BETTER = 0.7
 _LEAST_NOISE, _STANDARD_ERRORS = 0.004, 2.0
 

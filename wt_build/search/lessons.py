@@ -19,7 +19,7 @@ from wt_build.shim.options import Option
 
 # equal: the paper's, where every record that beat its reference counts alike.
 # gain: each counts by how far it is beyond noise. credit: only the choices that made the gain do.
-Weighting = Literal["equal", "gain", "credit"]
+type Weighting = Literal["equal", "gain", "credit"]
 _FULL_GAIN, _LESSON_WEIGHT = 0.05, 4.0
 # Recipes this close to the best are nearly as good, and whole builds must earn this much.
 _RECIPE_TOLERANCE, _COST_OF_REBUILDING = 0.015, 0.01

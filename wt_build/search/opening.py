@@ -18,7 +18,7 @@ _LIKELY, _LATEST = 0.3, 0.5
 _SOONEST = 0.001
 _SPARED_SHARE = 0.1
 _PIECEWISE_TUNING = "skylake"
-Odds = dict[str, dict[str, float]]
+type Odds = dict[str, dict[str, float]]
 
 
 class Step(NamedTuple):

@@ -16,7 +16,7 @@ from wt_build.shim.state import write_whole
 FORMAT_VERSION = 1
 MAX_BATCH_BYTES = 256 << 20
 # The paper's sampling of every option, a few changes to a good recipe, and the tuner's own trials.
-Sampler = Literal["random", "near", "tuner"]
+type Sampler = Literal["random", "near", "tuner"]
 
 
 class Record(msgspec.Struct, array_like=True):

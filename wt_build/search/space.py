@@ -25,7 +25,7 @@ _NEEDS = {
 # These stand or fall together: without `fp-contract`, `arch` would change results.
 INSTRUCTION_SET = ("arch", "isa", "fp-contract")
 _CPU_OPTIONS = (*INSTRUCTION_SET, "prefer-vector-width", "tune", "clones")
-Wave = Callable[[Candidate], list[Candidate]]
+type Wave = Callable[[Candidate], list[Candidate]]
 
 
 def options_for(objective: str) -> dict[str, Option]:
@@ -86,7 +86,7 @@ class Space:
         costs = [self.cost(centre, scope) for scope in self.shares]
         return fmean(costs, self.odds_of_scopes(centre))
 
-    def focused_on(self, units: Collection[str]) -> "Space":
+    def focused_on(self, units: Collection[str]) -> Space:
         """With the program-wide choices left as they are."""
         shares = {scope: share for scope, share in self.shares.items() if unit_of(scope) in units}
         return replace(self, shares=shares, has_recipes=False)

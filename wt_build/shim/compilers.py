@@ -135,7 +135,7 @@ class Compiler:
 def _ask_identity(driver: str) -> str:
     previous = os.environ.get("LANGUAGE")
     os.environ["LANGUAGE"] = "C"  # GCC translates the lines that are read here.
-    banner = process.run_quietly([driver, "-v"])[1]
+    _, banner = process.run([driver, "-v"], quietly=True)
     del os.environ["LANGUAGE"]
     if previous is not None:
         os.environ["LANGUAGE"] = previous

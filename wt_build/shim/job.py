@@ -149,7 +149,7 @@ class Job:
         """The last status, what was injected, and the diagnostics of the first failure."""
         status, first_failure = 1, None
         for argv, added in self._attempts(call, plan):
-            status, diagnostics = process.run_quietly([*argv, *extra, *_colour(call)])
+            status, diagnostics = process.run([*argv, *extra, *_colour(call)], quietly=True)
             if b"warmtuner-plugin " in diagnostics:
                 from wt_build.shim.plugin import split_report
 
@@ -175,7 +175,7 @@ class Job:
         if status > 0:
             # Fat objects hold ordinary code too, so a link that fails with LTO can do without.
             plain = ["-fno-lto"] if first_failure is not None and call.kind == "link" else []
-            status = process.run([*self.compiler.argv, *call.args, *extra, *plain])
+            status, _ = process.run([*self.compiler.argv, *call.args, *extra, *plain])
         if status == 0:
             if first_failure is not None:
                 self._report_fallback(call, first_failure, bool(injected))

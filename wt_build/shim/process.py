@@ -40,9 +40,32 @@ def become(program: str, argv: list[str]) -> "NoReturn":
         fail(f"cannot run {program}: {error.strerror}", 127)
 
 
-def run(argv: list[str], stderr: int = 2) -> int:
-    """The exit status, or minus the signal. Other descriptors, make's jobserver too, stay open."""
-    redirect = [] if stderr == 2 else [(os.POSIX_SPAWN_DUP2, stderr, 2)]
+def _read_while_running(pipe: int, child: int) -> bytes:
+    """Not to the pipe's end: a compiler cache may leave a server that holds it open."""
+
+    def stop_waiting(*_: object) -> None:
+        os.set_blocking(pipe, not os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+
+    _signal.signal(_signal.SIGCHLD, stop_waiting)
+    stop_waiting()
+    chunks = []
+    try:
+        while chunk := os.read(pipe, 1 << 16):
+            chunks.append(chunk)
+    except BlockingIOError:
+        pass
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+    os.close(pipe)
+    return b"".join(chunks)
+
+
+def run(argv: list[str], quietly: bool = False) -> tuple[int, bytes]:
+    """The exit status or minus the signal, and the diagnostics if they were held back.
+
+    Other descriptors, make's jobserver too, stay open.
+    """
+    pipe = os.pipe() if quietly else None
+    redirect = [(os.POSIX_SPAWN_DUP2, pipe[1], 2)] if pipe else []
     child = os.posix_spawn(argv[0], argv, os.environ, file_actions=redirect)
     received = []
 
@@ -53,18 +76,14 @@ def run(argv: list[str], stderr: int = 2) -> int:
     watched = [number for number in _STOP_SIGNALS if _signal.getsignal(number) != _signal.SIG_IGN]
     for number in watched:
         _signal.signal(number, forward)
+    diagnostics = b""
+    if pipe:
+        os.close(pipe[1])
+        diagnostics = _read_while_running(pipe[0], child)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     for number in watched:
         _signal.signal(number, _signal.SIG_DFL)
-    return -received[0] if received else status
-
-
-def run_quietly(argv: list[str]) -> tuple[int, bytes]:
-    """The status, and the diagnostics that were held back."""
-    with open(os.memfd_create("stderr"), "w+b") as held:
-        status = run(argv, held.fileno())
-        held.seek(0)
-        return status, held.read()
+    return -received[0] if received else status, diagnostics
 
 
 def pass_on(diagnostics: bytes) -> None:

@@ -53,7 +53,7 @@ class Recorder:
             ]
             ours = harvest.remark_flags(self.compiler.identity, self._remarks)
             driver = self.compiler.uncached_driver
-            process.run_quietly([driver, *args, *injected, *ours, "-S", "-o", os.devnull])
+            process.run([driver, *args, *injected, *ours, "-S", "-o", os.devnull], quietly=True)
         if not os.path.exists(self._remarks):
             return None
         with open(self._remarks, encoding="utf-8", errors="replace") as file:

@@ -12,7 +12,7 @@ _MOST_CALLS, _MOST_OF_ONE_CALLEE = 12, 2
 
 
 class HotCall(NamedTuple):
-    """`probability` is None where the predictor cannot read the call, as in C++."""
+    """`probability` is None where the predictor lacks CatBoost or cannot read the call."""
 
     file: str
     remark: Remark
@@ -23,9 +23,6 @@ class HotCall(NamedTuple):
 def _predictions(
     subject: Subject, unit: str
 ) -> dict[tuple[int, str], tuple[float | None, bool | None]]:
-    from wt_build.inline.model import Model
-    from wt_build.inline.predict import predict_file
-
     record, workspace = subject.units[unit], subject.workspace
     if record.call.sources[0].language != "c":
         return {}
@@ -37,8 +34,11 @@ def _predictions(
         name for name in record.call.names if name.startswith(("-fP", "-fp", "-std", "-fvis"))
     ]
     try:
+        from wt_build.inline.model import Model
+        from wt_build.inline.predict import predict_file
+
         found = predict_file(text, Model.shipped("all"), [record.compiler], options)
-    except (UserError, FileNotFoundError):
+    except UserError, FileNotFoundError:
         return {}
     return {(p.line, p.callee): (p.probability, p.inline) for p in found}
 

@@ -31,9 +31,9 @@ class Session:
     settings: Settings
     baseline: Baseline
     schedule: Schedule
-    progress: "Progress"
+    progress: Progress
 
-    def with_budget(self, seconds: float) -> "Session":
+    def with_budget(self, seconds: float) -> Session:
         """Counted from now."""
         budget = Budget(seconds, time.monotonic())
         return replace(
@@ -43,7 +43,7 @@ class Session:
 
 @contextlib.contextmanager
 def opened(
-    root: Path, settings: Settings, budget: Budget, progress: "Progress", needed: str = "verdict"
+    root: Path, settings: Settings, budget: Budget, progress: Progress, needed: str = "verdict"
 ) -> Iterator[Session]:
     """`needed` is the module of this package that is imported meanwhile."""
     loading = threading.Thread(target=importlib.import_module, args=[f"wt_build.tuning.{needed}"])
@@ -69,9 +69,9 @@ def tune(
     settings: Settings,
     overrides: dict[str, Any],
     budget: Budget,
-    progress: "Progress",
+    progress: Progress,
     client: Any = None,
-) -> "TuningResult":
+) -> TuningResult:
     """`overrides` are saved in the settings once they have proved to work. `client` is Dask's."""
     with contextlib.suppress(DamagedLockError):
         read_profiles(root)  # A lock from a newer release is refused before any time is spent.
