@@ -111,6 +111,7 @@ def test_units_that_cannot_be_trusted_give_no_rows(project):
     summary, table = harvest(project, f"--build '{build}; cc -O2 -c second.c other.cc'")
     assert set(table["file"]) == {"second.c", "shared.h"}
     assert len(summary["skipped_units"]) == 4
+    assert summary["skipped_units"]["C++, and the inlining predictor reads only C"] == 1
 
 
 def test_missing_remarks_are_not_negatives(project):

@@ -10,9 +10,10 @@ from sklearn.metrics import f1_score
 
 from wt_build.errors import UserError
 from wt_build.inline import evaluation
-from wt_build.inline.dataset import read_tables
+from wt_build.inline.dataset import read_tables, write_table
 from wt_build.inline.features import CONTRACTS, NAMES
 from wt_build.inline.model import Model, best_threshold, fit, source_class_weights
+from wt_build.inline.predict import predict_file
 
 CORPUS = Path(__file__).parents[2] / "benchmarks/inline/corpus.parquet"
 CLEAN = "project,inlined,site_arg_count\na,1,3\nb,0,12\n"
@@ -184,3 +185,36 @@ def test_predict_names_what_it_cannot_parse(project):
     project.write({"bad.c": "int ok;\nint f( { return; }\n"})
     message = project.run("warmtuner inline predict bad.c", status=1).stderr
     assert "cannot parse bad.c" in message and "bad.c:2:" in message
+
+
+@pytest.mark.parametrize(
+    ("compiler", "name", "text"),
+    [
+        ("cc", "valid-c.cpp", "int f(void) { return 1; }"),
+        ("cc", "valid-c.hpp", "int f(void) { return 1; }"),
+        ("g++", "valid.c", "int f(void) { return 1; }"),
+        ("cc", "class.h", "class A { public: int f() { return 1; } };"),
+    ],
+)
+def test_predict_refuses_cxx(tmp_path, compiler, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(UserError, match=r"C\+\+, and the inlining predictor reads only C"):
+        predict_file(tmp_path / name, Model.shipped("core4"), [compiler], [])
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.parquet", "model.cbm", "inline_predict.h"])
+def test_output_goes_through_a_link_and_keeps_the_mode(project, small, name):
+    target, link = project / "target", project / name
+    target.touch()
+    target.chmod(0o640)
+    link.symlink_to(target)
+    if name.startswith("table"):
+        write_table(small.head(), link)
+    elif name.startswith("model"):
+        Model.shipped("core4").save(link)
+        assert Model.load(target).contract == "core4"
+    else:
+        project.run(["warmtuner", "inline", "export"])
+    assert link.is_symlink()
+    assert target.stat().st_size > 0
+    assert target.stat().st_mode & 0o777 == 0o640

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from wt_build.errors import UserError, require_writable
 from wt_build.inline.features import CONTRACTS, columns
 from wt_build.inline.install import HOSTS, install
+from wt_build.shim.state import write_whole
 
 if TYPE_CHECKING:
     import polars as pl
@@ -146,7 +147,7 @@ def _compilations(args: argparse.Namespace) -> Iterator[tuple[list[Compilation],
     from wt_build.inline.compilations import from_compile_commands, from_records
     from wt_build.project.recording import record_build
     from wt_build.project.records import load_records
-    from wt_build.project.workspace import Workspace
+    from wt_build.sandbox.workspace import Workspace
     from wt_build.shim.units import STATE_FOLDER
 
     root, folder = Path.cwd(), args.records or Path(STATE_FOLDER, "records")
@@ -256,7 +257,7 @@ def _export(args: argparse.Namespace) -> None:
     rendered = render(model)
     args.output.mkdir(parents=True, exist_ok=True)
     for name, text in rendered.items():
-        (args.output / name).write_text(text)
+        write_whole(str(args.output / name), text.encode())
         print(args.output / name)
 
 

@@ -13,7 +13,7 @@ import msgspec
 
 from wt_build.errors import UserError
 from wt_build.project.records import Record
-from wt_build.project.workspace import Result
+from wt_build.sandbox.result import Result
 from wt_build.shim.call import Call
 from wt_build.shim.compilers import LAUNCHERS
 from wt_build.shim.harvest import is_own_remark_option, remark_flags
@@ -21,6 +21,8 @@ from wt_build.shim.harvest import is_own_remark_option, remark_flags
 # Takes an argument vector, its folder and additions to the environment, as `Workspace.run` does.
 type Runner = Callable[[list[str], str, Mapping[str, str]], Result]
 _NO_LINE_MARKERS = ("-P", "-C", "-CC", "-dM", "-fdirectives-only")
+_CXX_HEADERS = (".hh", ".H", ".hp", ".hxx", ".hpp", ".HPP", ".h++", ".tcc")
+ONLY_C = "C++, and the inlining predictor reads only C"
 
 
 class Skipped(Exception):
@@ -49,6 +51,8 @@ class Compilation:
     built_at: float | None = None
 
     def text_and_remarks(self) -> tuple[bytes, str]:
+        if is_cxx(self.compiler, self.call):
+            raise Skipped(ONLY_C)
         if reason := _unsuitable(self.call):
             raise Skipped(reason)
         source = self.call.path(self.call.sources[0].value)
@@ -96,6 +100,13 @@ def _family(compiler: str) -> str:
     """As `remark_flags` expects it."""
     macros = run_in_place([compiler, "-dM", "-E", "-x", "c", os.devnull], "/", {}).stdout
     return "clang " if b"__clang__" in macros else "gcc " if b"__GNUC__" in macros else ""
+
+
+def is_cxx(compiler: str, call: Call) -> bool:
+    """A C++ driver takes even a .c file for C++, unless -x says otherwise."""
+    if "-x" not in call.names and "++" in os.path.basename(compiler):
+        return True
+    return any("c++" in file.language or file.value.endswith(_CXX_HEADERS) for file in call.inputs)
 
 
 def _unsuitable(call: Call) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from wt_build.errors import UserError
+from wt_build.shim.state import write_whole
 
 LABEL = "inlined"
 PROJECT = "project"
@@ -18,12 +19,12 @@ _TRUTH = {"true": "1", "false": "0"}
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
     """CSV if the name ends in .csv, and otherwise Parquet."""
-    partial = path.with_name(path.name + ".partial")
+    content = io.BytesIO()
     if path.suffix.lower() == ".csv":
-        table.write_csv(partial)
+        table.write_csv(content)
     else:
-        table.write_parquet(partial, compression_level=15)
-    partial.replace(path)
+        table.write_parquet(content, compression_level=15)
+    write_whole(str(path), content.getvalue())
 
 
 def read_tables(

@@ -1,6 +1,7 @@
 """CatBoost oblivious trees for one contract, and the threshold that makes scores decisions."""
 
 import math
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +14,7 @@ from scipy.special import expit, logit
 from wt_build.errors import UserError
 from wt_build.inline.dataset import LABEL, PROJECT
 from wt_build.inline.features import CONTRACTS, LARGEST_VALUE, columns
+from wt_build.shim.state import write_whole
 
 try:
     from catboost import CatBoostClassifier, CatBoostError
@@ -54,10 +56,11 @@ class Model:
     def save(self, path: Path) -> None:
         self.trees.get_metadata()["contract"] = self.contract
         self.trees.get_metadata()["threshold"] = str(self.threshold)
-        partial = path.with_name(path.name + ".partial")
-        partial.touch()
-        self.trees.save_model(str(partial))
-        partial.replace(path)
+        # CatBoost saves only to a file that it opens itself.
+        with tempfile.TemporaryDirectory() as folder:
+            saved = Path(folder, "model.cbm")
+            self.trees.save_model(str(saved))
+            write_whole(str(path), saved.read_bytes())
 
     @classmethod
     def load(cls, path: Path) -> Self:

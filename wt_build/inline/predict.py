@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wt_build.errors import UserError
-from wt_build.inline.compilations import run_in_place
+from wt_build.inline.compilations import ONLY_C, is_cxx, run_in_place
 from wt_build.inline.extraction import feature_matrix
 from wt_build.inline.features import NAMES, columns
 from wt_build.inline.model import Model, probability
 from wt_build.inline.sites import Linkage, Site, find_sites
 from wt_build.inline.unit import UnreadableCode, read_marker, skim
+from wt_build.shim.call import Call
 
 
 class Prediction(NamedTuple):
@@ -41,11 +42,15 @@ def predict_file(
     """`options` are the compiler's, such as -I, -D and -fPIC."""
     lines = path.read_text("utf-8-sig", "replace").split("\n")
     name = f"./{path}" if str(path).startswith(("-", "@")) else str(path)
-    command = [*compiler, "-O2", "-w", *options, "-x", "c", name]
+    if is_cxx(compiler[-1], Call([*options, name], ".")):
+        raise UserError(f"{path} is compiled as {ONLY_C}.")
+    command = [*compiler, "-O2", "-w", *options]
     # Only the functions needed are parsed here, so the compiler judges the file as a whole.
     for mode in ("-fsyntax-only", "-E"):
-        result = run_in_place([*command, mode], ".", {})
+        result = run_in_place([*command, mode, "-x", "c", name], ".", {})
         if not result.ok:
+            if run_in_place([*command, "-fsyntax-only", "-x", "c++", name], ".", {}).ok:
+                raise UserError(f"{path} is {ONLY_C}.")
             first = "".join(f"\n  | {line[:300]}" for line in result.stderr.splitlines()[:6])
             raise UserError(f"cannot parse {path} as C. Does it need -I, -D or CFLAGS?{first}")
     try:
