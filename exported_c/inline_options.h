@@ -5,6 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define WT_HELP \
+    "Inlining options:\n" \
+    "  -finline-predict        inline the calls that the predictor chooses\n" \
+    "  -finline-predict=SCORE  the same with another threshold; lower inlines more\n" \
+    "  -finline-size=TOKENS    inline every callee up to that length\n" \
+    "  -fno-inline-predict     turn inlining off again\n" \
+    "  -finline-report         say what was inlined, and why the rest was not\n" \
+    "  -finline-features       print each call's features\n" \
+    "  -fno-semantic-interposition  promise that no library replaces a function\n"
+
 enum { WT_OFF, WT_BY_PREDICTOR, WT_BY_SCORE, WT_BY_SIZE };
 
 struct wt_options {

@@ -2,6 +2,7 @@
  *
  * Predicts whether an optimising compiler would inline a call. Fill an array of
  * WT_FEATURE_COUNT ints, indexed by the names below, and pass it to wt_should_inline.
+ * A compiler that does little to shrink a copy should ask wt_should_expand instead.
  * The answer is a hint: whether inlining is safe is for the host to check.
  */
 #ifndef WT_INLINE_PREDICT_H
@@ -78,5 +79,48 @@ int wt_should_inline_at(const int *features, long threshold);
 #ifdef __cplusplus
 }
 #endif
+
+/* The thresholds that -finline-predict gives to wt_should_expand. They were chosen by run time. */
+#define WT_TINYCC_THRESHOLD (WT_INLINE_THRESHOLD - 287L)
+#define WT_CHIBICC_THRESHOLD (WT_INLINE_THRESHOLD - 1787L)
+
+/* The rule on length: a threshold is for a callee of WT_BASE_TOKENS, and each doubling raises it.
+ * A callee is too long if that passes WT_MAX_THRESHOLD, or if it has over WT_MAX_BODY_TOKENS. */
+#define WT_BASE_TOKENS 16
+#define WT_SCORE_PER_DOUBLING 1000
+#define WT_MAX_THRESHOLD 4500
+#define WT_MAX_BODY_TOKENS 2000
+
+#if defined __cplusplus || (defined __STDC_VERSION__ && __STDC_VERSION__ >= 199901L)
+#define WT_HEADER_FUNCTION static inline
+#elif defined __GNUC__
+#define WT_HEADER_FUNCTION static __inline__
+#else
+#define WT_HEADER_FUNCTION static
+#endif
+
+WT_HEADER_FUNCTION long wt_length_penalty(int tokens)
+{
+    long penalty = 0, power;
+
+    for (power = WT_BASE_TOKENS; power <= tokens / 2; power *= 2)
+        penalty += WT_SCORE_PER_DOUBLING;
+    return penalty + WT_SCORE_PER_DOUBLING * (tokens - power) / power;
+}
+
+/* Whether wt_should_expand refuses every callee of this length, so that none need be kept. */
+WT_HEADER_FUNCTION int wt_is_too_long_at(int tokens, long threshold)
+{
+    return tokens > WT_MAX_BODY_TOKENS || threshold > WT_MAX_THRESHOLD - wt_length_penalty(tokens);
+}
+
+/* The decision of the TinyCC and chibicc inliners, before their guards and caps. */
+WT_HEADER_FUNCTION int wt_should_expand(const int *features, long threshold)
+{
+    int tokens = features[WT_TOKENS_BODY_LENGTH];
+
+    return features[WT_TOKENS_BODY_SEEN] && !wt_is_too_long_at(tokens, threshold)
+        && wt_inline_score(features) - wt_length_penalty(tokens) >= threshold;
+}
 
 #endif

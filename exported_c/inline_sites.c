@@ -1,6 +1,6 @@
 /* What every host shares: counts the `tokens` contract, asks the predictor, and keeps the caps.
  *
- * A host defines WT_THRESHOLD_SHIFT, includes this file, defines the three functions declared
+ * A host defines WT_HOST_THRESHOLD, includes this file, defines the three functions declared
  * below, and passes each function body to wt_read_body in source order. Only a callee defined
  * before its caller is ever offered, so no chain of expansions can lead back to itself.
  */
@@ -9,21 +9,19 @@
 #include "inline_options.h"
 #include "inline_predict.c"
 
-/* The threshold is the predictor's own, plus the host's WT_THRESHOLD_SHIFT, for a callee of 16
- * tokens. A small compiler does little to shrink a copy, so each doubling raises it. A callee that
- * would need more than the maximum is not asked about. */
-#define WT_SCORE_PER_DOUBLING 1000
-#define WT_MAX_THRESHOLD 4500
+/* A host may give its threshold as a distance from the predictor's own instead. */
+#ifndef WT_HOST_THRESHOLD
+#define WT_HOST_THRESHOLD (WT_INLINE_THRESHOLD + WT_THRESHOLD_SHIFT)
+#endif
+#ifndef WT_PRINT
+#define WT_PRINT(...) fprintf(stderr, __VA_ARGS__)
+#endif
 
 #define WT_MAX_DEPTH 8
 #define WT_MAX_PARAMETERS 16
-#define WT_MAX_BODY_TOKENS 2000
 /* A function may take in this many tokens, and this many for each of its own. */
 #define WT_GROWTH_TOKENS 4000
 #define WT_GROWTH_FACTOR 4
-/* Stack bytes that one expansion, and all of them in one function, may add. */
-#define WT_MAX_FRAME 256
-#define WT_MAX_TOTAL_FRAME 1024
 
 enum {
     WT_OTHER = 1, WT_NAME, WT_LITERAL, WT_PARENTHESIS, WT_BRACKET, WT_BRACE, WT_CLOSER, WT_MEMBER,
@@ -45,6 +43,7 @@ struct wt_site {
     struct wt_function *callee;
     int traits, arguments, literal_arguments, earlier_calls, distance;
     int asked, wanted;
+    int mark; /* The host's. */
 };
 
 struct wt_function {
@@ -63,7 +62,7 @@ static struct wt_unit {
     int definitions;
     /* The function being compiled, and what expansions have added to it. */
     struct wt_function *host;
-    int added_tokens, added_frame;
+    int added_tokens;
 } wt_unit;
 
 /* Zeroed memory that lasts as long as the unit. */
@@ -147,23 +146,16 @@ static void wt_fill_features(const struct wt_function *caller, const struct wt_s
     features[WT_TOKENS_BODY_COMMAS] = body->kinds[WT_COMMA];
 }
 
-static long wt_threshold(int length)
+static long wt_threshold(void)
 {
-    long threshold = WT_INLINE_THRESHOLD + WT_THRESHOLD_SHIFT;
-    int power = 16;
-
-    if (wt_unit.options->rule == WT_BY_SCORE)
-        threshold = wt_unit.options->limit;
-    for (; 2 * power <= length; power *= 2)
-        threshold += WT_SCORE_PER_DOUBLING;
-    return threshold + (long)WT_SCORE_PER_DOUBLING * (length - power) / power;
+    return wt_unit.options->rule == WT_BY_SCORE ? wt_unit.options->limit : WT_HOST_THRESHOLD;
 }
 
 static int wt_is_too_long(int length)
 {
     if (wt_unit.options->rule == WT_BY_SIZE)
         return length > wt_unit.options->limit || length > WT_MAX_BODY_TOKENS;
-    return length > WT_MAX_BODY_TOKENS || wt_threshold(length) > WT_MAX_THRESHOLD;
+    return wt_is_too_long_at(length, wt_threshold());
 }
 
 static int wt_is_wanted(const struct wt_function *caller, struct wt_site *site)
@@ -175,7 +167,7 @@ static int wt_is_wanted(const struct wt_function *caller, struct wt_site *site)
     if (!site->asked) {
         wt_fill_features(caller, site, features);
         site->asked = 1;
-        site->wanted = wt_should_inline_at(features, wt_threshold(features[WT_TOKENS_BODY_LENGTH]));
+        site->wanted = wt_should_expand(features, wt_threshold());
     }
     return site->wanted;
 }
@@ -185,10 +177,10 @@ static void wt_print_features(const struct wt_function *caller, const struct wt_
     int features[WT_FEATURE_COUNT], i;
 
     wt_fill_features(caller, site, features);
-    fprintf(stderr, "features: %s %s", caller->name, site->callee->name);
+    WT_PRINT("features: %s %s", caller->name, site->callee->name);
     for (i = 0; i < WT_FEATURE_COUNT; i++)
-        fprintf(stderr, " %d", features[i]);
-    fprintf(stderr, " %d\n", wt_should_inline(features));
+        WT_PRINT(" %d", features[i]);
+    WT_PRINT(" %d\n", wt_should_inline(features));
 }
 
 /* `token` is the call's opening parenthesis. */
@@ -304,7 +296,7 @@ static struct wt_site *wt_find_site(struct wt_function *caller, size_t place)
 static void wt_start_function(struct wt_function *host)
 {
     wt_unit.host = host;
-    wt_unit.added_tokens = wt_unit.added_frame = 0;
+    wt_unit.added_tokens = 0;
 }
 
 static void wt_report(const struct wt_function *callee, const char *refusal)
@@ -312,10 +304,9 @@ static void wt_report(const struct wt_function *callee, const char *refusal)
     if (!wt_unit.options->report)
         return;
     if (refusal)
-        fprintf(stderr, "did not inline %s into %s: %s\n", callee->name, wt_unit.host->name,
-                refusal);
+        WT_PRINT("did not inline %s into %s: %s\n", callee->name, wt_unit.host->name, refusal);
     else
-        fprintf(stderr, "inlined %s into %s\n", callee->name, wt_unit.host->name);
+        WT_PRINT("inlined %s into %s\n", callee->name, wt_unit.host->name);
 }
 
 static const char *wt_objection(struct wt_function *caller, struct wt_site *site, int depth)
@@ -353,10 +344,14 @@ static int wt_admit(struct wt_function *caller, size_t place, struct wt_function
     return !refusal;
 }
 
+static int wt_is_memcpy_name(const char *name)
+{
+    return !strcmp(name, "memcpy") || !strcmp(name, "__builtin_memcpy");
+}
+
 /* Whether a call in an inlined body is to the C library's memcpy, and short enough to spell out. */
 static int wt_is_short_copy(const char *name, unsigned long long bytes)
 {
     return (bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8 || bytes == 16)
-        && !wt_unit.options->no_builtin
-        && (!strcmp(name, "memcpy") || !strcmp(name, "__builtin_memcpy"));
+        && !wt_unit.options->no_builtin && wt_is_memcpy_name(name);
 }

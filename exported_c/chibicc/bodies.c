@@ -1,13 +1,13 @@
 // Finds each function's tokens, and reads from its tree what is safe to do with it.
 
+#define WT_MAX_FRAME 256
+
 struct wt_body {
   struct wt_function *function;
   struct wt_body *earlier;
   Obj *obj;
-  // As parsed. Every copy is made from these.
-  Node *tree;
-  Obj *locals;
-  bool is_inspected, is_sealed, is_referenced, is_kept;
+  Node *tree; // As parsed. Every copy is made from this.
+  bool is_inspected, is_sealed, moves_stack, is_referenced, is_kept;
 };
 
 typedef struct {
@@ -17,7 +17,6 @@ typedef struct {
   // What stands for it in the copy being made: an expression, or else a variable.
   Node *value;
   Obj *copy;
-  int slot;
 } WtVariable;
 
 static HashMap wt_functions, wt_variables, wt_names_in_data;
@@ -128,7 +127,6 @@ static struct wt_body *wt_read_unit(Obj *prog) {
       body->function->body = body;
       body->obj = obj;
       body->tree = obj->body;
-      body->locals = obj->locals;
       body->earlier = last;
       last = body;
       token = wt_read_definition(body->function, traits, token);
@@ -178,8 +176,37 @@ static bool wt_is_copyable(NodeKind kind) {
   }
 }
 
+// As gen_addr decides it, which is only after inlining.
+static bool wt_is_lvalue(Node *node) {
+  switch (node->kind) {
+  case ND_VAR: case ND_DEREF: case ND_VLA_PTR: return true;
+  case ND_COMMA: return wt_is_lvalue(node->rhs);
+  case ND_MEMBER: return wt_is_lvalue(node->lhs);
+  case ND_FUNCALL: return node->ret_buffer != NULL;
+  case ND_ASSIGN: case ND_COND:
+    return node->ty && (node->ty->kind == TY_STRUCT || node->ty->kind == TY_UNION);
+  default: return false;
+  }
+}
+
+// Whether codegen will report it. The function then stays as parsed, so that it still does.
+static bool wt_is_invalid(Node *node) {
+  switch (node->kind) {
+  case ND_ASSIGN: case ND_ADDR: case ND_MEMBER:
+    return !wt_is_lvalue(node->lhs);
+  case ND_MOD: case ND_BITAND: case ND_BITOR: case ND_BITXOR: case ND_SHL: case ND_SHR:
+    return node->lhs->ty && is_flonum(node->lhs->ty);
+  default:
+    return false;
+  }
+}
+
+static bool wt_is_goto(Node *node, void *unused) {
+  return node->kind == ND_GOTO || node->kind == ND_GOTO_EXPR || node->kind == ND_LABEL;
+}
+
 static bool wt_is_jump(Node *node, void *unused) {
-  return node->kind == ND_RETURN || node->kind == ND_GOTO;
+  return node->kind == ND_RETURN || wt_is_goto(node, NULL);
 }
 
 static bool wt_mark_repeated(Node *node, void *unused) {
@@ -207,12 +234,17 @@ static bool wt_inspect_node(Node *node, void *argument) {
   if (!wt_is_copyable(node->kind)) {
     inspection->body->is_sealed = true;
     *refusal = "it has inline assembly";
+  } else if (wt_is_invalid(node)) {
+    inspection->body->is_sealed = true;
+    *refusal = "it is not valid";
   }
 
   switch (node->kind) {
   case ND_VAR:
     if (node->var->is_local)
       wt_variable(node->var)->uses++;
+    else if (!strcmp(node->var->name, "alloca"))
+      inspection->body->moves_stack = true;
     break;
   case ND_FOR:
   case ND_DO:
@@ -234,6 +266,7 @@ static bool wt_inspect_node(Node *node, void *argument) {
     // That would leave operands on the stack, which only a real return clears.
     if (wt_any(node, wt_is_jump, NULL))
       *refusal = "it jumps within an expression";
+    inspection->body->moves_stack |= wt_any(node, wt_is_goto, NULL);
     break;
   default:
     break;

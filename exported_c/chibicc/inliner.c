@@ -5,13 +5,11 @@
 // Arguments are substituted where that is safe, and the copy is folded and rid of the parser's
 // temporaries as it is made. A plain static function is left out if every use was inlined.
 
-// Chosen by `python -m benchmarks.inline.host_speed chibicc --tune`.
-#define WT_THRESHOLD_SHIFT (-1787)
+#define WT_HOST_THRESHOLD WT_CHIBICC_THRESHOLD
 #include "../inline_sites.c"
 #include "trees.c"
 #include "bodies.c"
-
-#define WT_MAX_SLOTS 512
+#include "references.c"
 
 // One copy of one function.
 typedef struct {
@@ -22,15 +20,13 @@ typedef struct {
   char *exit_label;
   int exit_jumps;
   Node *result;
+  Obj *locals; // Its variables, other than parameters.
+  bool has_variables;
   // The switch being copied, and its copy. With a constant operand there is no copy.
   Node *in_switch, *switch_copy, *chosen_case;
 } WtCopying;
 
 static struct wt_options wt_options;
-
-// Scalars of expansions that cannot be running at once share the function's slots.
-static Obj *wt_slots[WT_MAX_SLOTS];
-static int wt_slots_in_use;
 
 static Node *wt_copy(Node *node, WtCopying *copying);
 static void wt_copy_statement(Node **list, Node *node, WtCopying *copying);
@@ -39,37 +35,23 @@ static void wt_copy_statement(Node **list, Node *node, WtCopying *copying);
 // Variables
 //
 
-static Obj *wt_add_local(Type *ty, int align) {
-  Obj *host = wt_unit.host->body->obj, *local = wt_allocate(sizeof(Obj));
-  local->name = "inlined";
-  local->ty = ty;
-  local->align = align;
-  local->is_local = true;
-  local->next = host->locals;
-  wt_unit.added_frame += ty->size;
-  return host->locals = local;
-}
-
-static int wt_reserve_slot(Obj *obj) {
-  bool fits = wt_is_scalar(obj->ty) && obj->align <= 8 && wt_slots_in_use < WT_MAX_SLOTS;
-  return fits ? wt_slots_in_use++ : -1;
+static Obj *wt_new_variable(Obj *original, WtCopying *copying) {
+  Obj *copy = memcpy(wt_allocate(sizeof(Obj)), original, sizeof(Obj));
+  copy->next = NULL;
+  wt_variable(copy)->escapes = wt_variable(original)->escapes;
+  copying->has_variables = true;
+  return wt_variable(original)->copy = copy;
 }
 
 static Obj *wt_copy_variable(Obj *obj, WtCopying *copying) {
   if (!obj || !obj->is_local || !copying->depth)
     return obj;
-
-  WtVariable *variable = wt_variable(obj);
-  if (!variable->copy) {
-    if (variable->slot < 0)
-      variable->copy = wt_add_local(obj->ty, obj->align);
-    else if (wt_slots[variable->slot])
-      variable->copy = wt_slots[variable->slot];
-    else
-      variable->copy = wt_slots[variable->slot] = wt_add_local(ty_long, 8);
-    wt_variable(variable->copy)->escapes = variable->escapes;
+  if (!wt_variable(obj)->copy) {
+    Obj *copy = wt_new_variable(obj, copying);
+    copy->next = copying->locals;
+    copying->locals = copy;
   }
-  return variable->copy;
+  return wt_variable(obj)->copy;
 }
 
 static bool wt_is_private_variable(Node *node) {
@@ -394,34 +376,47 @@ static Node *wt_copy_arguments(Node *argument, WtCopying *copying) {
   return first;
 }
 
-// Last to first, which is the order that chibicc evaluates arguments in.
-static void wt_bind(Node **list, Obj *obj, Node *argument, Node *all, WtCopying *callee) {
+// Binds those arguments that a call passes on the stack, or those that it passes in registers.
+// chibicc evaluates the first kind first, and each kind from last to first.
+static void wt_bind(Node **list, Obj *obj, Node *argument, Node *all, bool on_stack,
+                    WtCopying *callee) {
   if (!obj)
     return;
-  wt_bind(list, obj->next, argument->next, all, callee);
+  wt_bind(list, obj->next, argument->next, all, on_stack, callee);
+
+  int earlier = 0;
+  for (Node *other = all; other != argument; other = other->next)
+    earlier += is_flonum(other->ty) == is_flonum(argument->ty);
+  if (on_stack != (earlier >= (is_flonum(argument->ty) ? 8 : 6)))
+    return;
 
   WtVariable *parameter = wt_variable(obj);
   if (!parameter->is_changed && (parameter->value = wt_substitute(argument, parameter)) &&
       !wt_any(parameter->value, wt_is_written_in, all))
     return;
   parameter->value = NULL;
-  Node *target = wt_node(ND_VAR, obj->ty, NULL, argument->tok);
-  target->var = wt_copy_variable(obj, callee);
-  wt_emit_expression(list, wt_assignment(target, argument));
+  wt_emit_expression(list, argument);
+  (*list)->var = wt_new_variable(obj, callee);
 }
 
 static Node *wt_result(Node *list, Node *call, WtCopying *callee) {
   Type *ty = call->ty;
-  Node *only = list && !list->next && list->lhs == callee->result ? list->lhs : NULL;
+  bool is_narrow = ty->kind == TY_CHAR || ty->kind == TY_SHORT;
+  Node *only = list && !list->next && !callee->has_variables && list->lhs == callee->result
+                   ? list->lhs : NULL;
   if (wt_is_constant(only)) {
     only = wt_constant(only->val, call);
     only->var = callee->body->obj;
     return only;
   }
+  if (only && !is_narrow && ty->kind != TY_VOID)
+    return only;
+
+  Node *copy = wt_close(list, ND_STMT_EXPR, is_narrow ? ty_int : ty, call->tok);
+  copy->val = callee->has_variables;
+  copy->var = callee->locals;
   // As after a call, a narrow result is extended again.
-  if (ty->kind == TY_CHAR || ty->kind == TY_SHORT)
-    return wt_node(ND_CAST, ty, wt_close(list, ND_STMT_EXPR, ty_int, call->tok), call->tok);
-  return only && ty->kind != TY_VOID ? only : wt_close(list, ND_STMT_EXPR, ty, call->tok);
+  return is_narrow ? wt_node(ND_CAST, ty, copy, call->tok) : copy;
 }
 
 static Node *wt_expand(Node *call, struct wt_body *body, WtCopying *caller) {
@@ -431,29 +426,20 @@ static Node *wt_expand(Node *call, struct wt_body *body, WtCopying *caller) {
   body->function->copies++;
   wt_report(body->function, NULL);
 
-  // One parameter holds its value while the next argument's expansions run.
-  int slots_before = wt_slots_in_use, slots[WT_MAX_PARAMETERS], count = 0;
-  for (Obj *parameter = body->obj->params; parameter; parameter = parameter->next)
-    slots[count++] = wt_reserve_slot(parameter);
   bool folds = caller->folds;
   caller->folds = true;
   Node *arguments = wt_copy_arguments(call->args, caller), *list = NULL;
   caller->folds = folds;
 
-  // The parameters are the end of the list of locals.
-  count = -1;
-  for (Obj *obj = body->locals; obj; obj = obj->next) {
-    WtVariable *variable = wt_variable(obj);
-    count += count >= 0 || obj == body->obj->params;
-    variable->slot = count >= 0 ? slots[count] : variable->uses ? wt_reserve_slot(obj) : -1;
-    variable->value = NULL;
-    variable->copy = NULL;
+  for (Obj *obj = body->obj->locals; obj; obj = obj->next) {
+    wt_variable(obj)->value = NULL;
+    wt_variable(obj)->copy = NULL;
   }
-  wt_bind(&list, body->obj->params, arguments, arguments, &callee);
+  wt_bind(&list, body->obj->params, arguments, arguments, true, &callee);
+  wt_bind(&list, body->obj->params, arguments, arguments, false, &callee);
   wt_copy_statement(&list, body->tree, &callee);
   if (callee.exit_jumps > wt_drop_jump_to(&list, callee.exit_label))
     wt_emit_label(&list, callee.exit_label, call->tok);
-  wt_slots_in_use = slots_before;
   return wt_result(list, call, &callee);
 }
 
@@ -464,8 +450,10 @@ static bool wt_is_same_scalar(Type *a, Type *b) {
 static const char *wt_refusal_here(Node *call, Obj *callee) {
   if (opt_fpic && !callee->is_static && !wt_options.no_interposition)
     return "another definition may replace it";
-  if (wt_unit.added_frame > WT_MAX_TOTAL_FRAME)
-    return "the caller's frame has grown too much";
+  if (wt_unit.host->body->moves_stack)
+    return "the caller moves the stack pointer";
+  if (!wt_is_same_scalar(call->ty, callee->ty->return_ty))
+    return "it is declared with another result";
 
   Obj *parameter = callee->params;
   Node *argument = call->args;
@@ -596,7 +584,6 @@ static void wt_keep(struct wt_body *body, struct wt_body *last) {
   wt_inspect(body);
   if (body->function->site_count && !body->is_sealed) {
     WtCopying copying = {body};
-    memset(wt_slots, 0, sizeof(wt_slots));
     wt_start_function(body->function);
     Node *copy = wt_copy_block(body->tree, &copying);
     if (wt_unit.added_tokens)
@@ -627,6 +614,7 @@ static void wt_inline_unit(Obj *prog) {
       }
     }
   }
+  wt_keep_lost_references(last);
   for (struct wt_body *body = last; body; body = body->earlier)
     body->obj->is_live = body->is_kept;
 }

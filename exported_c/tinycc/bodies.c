@@ -8,17 +8,21 @@ struct wt_pair {
 
 struct wt_body {
     struct wt_function *function;
-    struct wt_body *next_waiting;
     Sym *symbol, *signature;
     const char *filename;
     int *text;
     struct wt_pair *packings;  /* From which place each #pragma pack holds, last first. */
-    struct wt_pair *strings;   /* Offsets and sizes of its string literals. */
+    struct wt_pair *strings;   /* The number of each string literal, and its offset. */
     struct wt_pair *addressed; /* Names that may have their address taken. */
-    unsigned changed;          /* A bit for each parameter that may be written to. */
+    struct wt_pair *names;     /* Names that a later declaration could change, and their use. */
+    uint64_t meaning;          /* Of those names, where it was defined. */
+    /* A bit for each parameter: it may be written to; a constant in its place might show. */
+    unsigned changed, exposed;
     int parameter_count, parameters[WT_MAX_PARAMETERS];
-    /* Opaque: it has lvalues that tokens do not show. Checked: its warnings have been given. */
-    char is_opaque, has_jumps, has_floats, is_checked, is_waiting;
+    int start, end; /* Of its own code. */
+    /* Late: declared inline, so TinyCC compiles it at the end of the unit, if it is used.
+     * Opaque: it has lvalues that tokens do not show. */
+    char is_late, is_opaque, has_goto, has_typedef, defines_tag, is_dropped;
 };
 
 static struct wt_store {
@@ -28,7 +32,8 @@ static struct wt_store {
     size_t free_bytes;
     struct wt_function **functions;
     struct wt_token *tokens;
-    int function_capacity, token_capacity;
+    struct wt_body **bodies; /* In source order. */
+    int function_capacity, token_capacity, body_count, has_assembly;
     TokenString text;
     const char *filename;
 } wt_store;
@@ -50,6 +55,7 @@ static void wt_free_store(void)
     dynarray_reset(&wt_store.blocks, &wt_store.block_count);
     tcc_free(wt_store.functions);
     tcc_free(wt_store.tokens);
+    tcc_free(wt_store.bodies);
     if (wt_store.text.str)
         tok_str_free_str(wt_store.text.str);
     memset(&wt_store, 0, sizeof wt_store);
@@ -165,15 +171,23 @@ static void wt_keep_recording(struct wt_body *body)
     body->text = memcpy(wt_allocate(bytes), body->text, bytes);
 }
 
-static void wt_note_write(struct wt_body *body, int name)
+static unsigned wt_parameter_bit(const struct wt_body *body, int name)
 {
     int i;
 
     for (i = 0; i < body->parameter_count; i++)
-        body->changed |= (body->parameters[i] == name) << i;
+        if (body->parameters[i] == name)
+            return 1u << i;
+    return 0;
 }
 
-/* The variable that a prefix operator applies to, or 0 if it is something reached through one. */
+static void wt_note_write(struct wt_body *body, int name)
+{
+    body->changed |= wt_parameter_bit(body, name);
+}
+
+/* The variable that a prefix operator applies to, or 0 if it is something reached through one.
+ * TinyCC has odder lvalues than these, which wt_check_lvalue and wt_check_address catch. */
 static int wt_operand_after(const struct wt_token *token)
 {
     const struct wt_token *name;
@@ -194,7 +208,7 @@ static int wt_operand_before(const struct wt_token *token)
     int is_postfix = token->code == TOK_INC || token->code == TOK_DEC;
     const struct wt_token *name = token - 1;
 
-    while (name->code == ')')
+    while (name->code == ')' || name->code == '}' || name->code == ';')
         name--;
     if (name->kind != WT_NAME || name[-1].kind == WT_MEMBER)
         return 0;
@@ -222,119 +236,61 @@ static int wt_is_addressed(const struct wt_body *body, int name)
     return pair || body->is_opaque;
 }
 
-static int wt_has_variable_bound(const struct wt_token *token, const struct wt_token *end)
+static int wt_is_tag_keyword(int code)
 {
-    const Sym *symbol;
-    int depth = 0;
-
-    for (; token < end && (depth += wt_nesting_change(token->kind)); token++) {
-        symbol = sym_find(token->code);
-        if (token->kind == WT_NAME
-            && !(symbol && (IS_ENUM_VAL(symbol->type.t) || (symbol->type.t & VT_TYPEDEF))))
-            return 1;
-    }
-    return 0;
+    return code == TOK_STRUCT || code == TOK_UNION || code == TOK_ENUM;
 }
 
-static const Sym *wt_typedef_named(const struct wt_token *token)
+/* Notes what one token says of its body. Returns a reason never to inline that, if it is one. */
+static const char *wt_inspect_token(struct wt_body *body, const struct wt_token *token)
 {
-    const Sym *symbol = token->kind == WT_NAME ? sym_find(token->code) : NULL;
-
-    return symbol && (symbol->type.t & VT_TYPEDEF) ? symbol : NULL;
-}
-
-/* What is needed of any function that calls another. */
-static void wt_inspect_as_caller(struct wt_body *body, const struct wt_token *token, int count)
-{
-    enum { WT_ADDRESS = 1, WT_FLOAT, WT_OPAQUE, WT_LAST = TOK_builtin_choose_expr + 1 };
-    static const char meanings[WT_LAST + 1] = {
-        ['&'] = WT_ADDRESS,
-        [TOK_FLOAT] = WT_FLOAT, [TOK_DOUBLE] = WT_FLOAT,
-        [TOK_CFLOAT] = WT_FLOAT, [TOK_CDOUBLE] = WT_FLOAT, [TOK_CLDOUBLE] = WT_FLOAT,
-        [TOK_TYPEOF1] = WT_FLOAT, [TOK_TYPEOF2] = WT_FLOAT, [TOK_TYPEOF3] = WT_FLOAT,
-        [TOK_ASM1] = WT_OPAQUE, [TOK_ASM2] = WT_OPAQUE, [TOK_ASM3] = WT_OPAQUE,
-        [TOK_GENERIC] = WT_OPAQUE, [TOK_builtin_choose_expr] = WT_OPAQUE
-    };
-    const struct wt_token *end = token + count;
-    const Sym *type;
-
-    for (token++; token < end; token++) {
-        int meaning = meanings[token->code < WT_LAST ? token->code : WT_LAST];
-
-        body->has_floats |= meaning == WT_FLOAT;
-        body->is_opaque |= meaning == WT_OPAQUE;
-        if (meaning == WT_ADDRESS)
-            wt_note_address(body, token);
-        if (((token->code == ')') & (token[-1].kind == WT_NAME))
-            && (type = wt_typedef_named(token - 1)))
-            body->has_floats |= is_float(type->type.t);
-    }
-}
-
-/* Notes what one token of a possible callee says. Returns whether it is part of a type. */
-static int wt_inspect_token(struct wt_body *body, const struct wt_token *token)
-{
-    const char **refusal = &body->function->refusal;
-
+    if (token->kind == WT_ASSIGNMENT)
+        wt_note_write(body, wt_operand_before(token));
     switch (token->code) {
-    case TOK_STRUCT: case TOK_UNION: case TOK_ENUM:
-        if (token[1].kind == WT_NAME && token[2].code != '{' && !struct_find(token[1].code))
-            *refusal = "it uses a tag that is not yet defined";
-        return 1;
-    case TOK_VOID: case TOK_BOOL: case TOK_CHAR: case TOK_SHORT: case TOK_INT: case TOK_LONG:
-    case TOK_UNSIGNED: case TOK_SIGNED1: case TOK_SIGNED2: case TOK_SIGNED3: case TOK_FLOAT:
-    case TOK_DOUBLE: case TOK_TYPEOF1: case TOK_TYPEOF2: case TOK_TYPEOF3:
-        return 1;
+    case '&':
+        wt_note_address(body, token);
+        break;
     case TOK_INC: case TOK_DEC:
         wt_note_write(body, wt_operand_after(token));
         break;
+    case TOK_STRUCT: case TOK_UNION: case TOK_ENUM:
+        if (token[1].kind != WT_NAME || token[2].code == '{')
+            body->defines_tag = 1;
+        else if (!struct_find(token[1].code))
+            return "it uses a tag that is not yet defined";
+        break;
     case TOK_GOTO:
-        if (token[1].code == '*')
-            *refusal = "it has a computed goto";
-        /* fall through */
-    case TOK_IF: case TOK_FOR: case TOK_WHILE: case TOK_SWITCH:
-        body->has_jumps = 1;
-        break;
+        body->has_goto = 1;
+        return token[1].code == '*' ? "it has a computed goto" : NULL;
     case TOK_STATIC:
-        *refusal = "it has a static local";
-        break;
-    case TOK_TYPEDEF: case TOK_EXTERN: case TOK_LABEL:
-        *refusal = "it declares a type, an external name or a local label";
-        break;
+        return "it has a static local";
+    case TOK_TYPEDEF:
+        body->has_typedef = 1;
+        /* fall through */
+    case TOK_EXTERN: case TOK_LABEL:
+        return "it declares a type, an external name or a local label";
     case TOK_CLEANUP1: case TOK_CLEANUP2:
         if (token[1].code == '(' && (token[-1].code == '(' || token[-1].code == ','))
-            *refusal = "it has a cleanup";
+            return "it has a cleanup";
+        break;
+    case TOK_GENERIC: case TOK_builtin_choose_expr:
+        body->is_opaque = 1;
         break;
     case TOK_ASM1: case TOK_ASM2: case TOK_ASM3:
-        *refusal = "it has inline assembly";
-        break;
+        body->is_opaque = 1;
+        return "it has inline assembly";
     }
-    return wt_typedef_named(token) && token[-1].kind != WT_MEMBER;
+    return NULL;
 }
 
-static void wt_inspect_as_callee(struct wt_body *body, const struct wt_token *token, int count)
+static void wt_inspect_tokens(struct wt_body *body, const struct wt_token *token, int count)
 {
     const struct wt_token *end = token + count;
-    /* The depth of the declarator being read, and of the one whose initialiser is; or 0. */
-    int depth = 0, declarator = 0, initialiser = 0;
+    const char *refusal;
 
-    for (; token < end; token++) {
-        depth += wt_nesting_change(token->kind);
-        if (wt_inspect_token(body, token) && !declarator)
-            declarator = depth;
-        if (token->kind == WT_ASSIGNMENT) {
-            wt_note_write(body, wt_operand_before(token));
-            initialiser = declarator ? declarator : initialiser;
-            declarator = 0;
-        } else if (token->code == ';')
-            declarator = initialiser = 0;
-        else if (token->code == ',' && depth == initialiser)
-            declarator = depth;
-        else if (depth < declarator)
-            declarator = 0;
-        else if (token->code == '[' && declarator && wt_has_variable_bound(token, end))
-            body->function->refusal = "it has a variable-length array";
-    }
+    for (token++; token < end; token++)
+        if ((refusal = wt_inspect_token(body, token)) && !body->function->refusal)
+            body->function->refusal = refusal;
 }
 
 static int wt_fits_one_register(const CType *type)
@@ -360,21 +316,20 @@ static const char *wt_inspect_signature(struct wt_body *body)
     return is_scalar ? NULL : "it takes or returns a struct or long double";
 }
 
+/* Leaves its tokens in wt_store. */
 static struct wt_body *wt_read_definition(Sym *symbol)
 {
     struct wt_body *body = wt_allocate(sizeof *body);
     struct wt_function *function = wt_function_named(symbol->v);
     int count = wt_record(body);
 
+    dynarray_add(&wt_store.bodies, &wt_store.body_count, body);
     function->body = body;
     body->function = function;
     body->symbol = symbol;
     body->signature = symbol->type.ref;
+    body->is_late = !!(symbol->type.t & VT_INLINE);
     function->refusal = wt_inspect_signature(body);
     wt_read_body(function, wt_symbol_traits(symbol), wt_store.tokens, count);
-    if (!function->refusal)
-        wt_inspect_as_callee(body, wt_store.tokens, count);
-    if (!function->refusal || function->site_count)
-        wt_inspect_as_caller(body, wt_store.tokens, count);
     return body;
 }

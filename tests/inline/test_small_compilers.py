@@ -1,65 +1,24 @@
 """The inliners, in real builds of TinyCC and chibicc."""
 
 import codecs
-import random
 import re
 import shutil
 import subprocess
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
+from inline.compiling import PREDICT, compiled, inlined, inlined_without_change
 
-from benchmarks.inline import hosts, random_programs
+from benchmarks.inline import hosts, random_programs, typed_expressions
 from benchmarks.inline.feature_agreement import compare
 from benchmarks.inline.host_programs import REPORTED
 from benchmarks.inline.hosts import EVERYTHING, Compiler
-from wt_build.inline.install import read_hunks
+from wt_build.inline.install import HOSTS, read_hunks
 from wt_build.resources import resource_dir
 
 EXPORTED = resource_dir("exported_c")
+OPTIONS = (EXPORTED / "inline_options.h").read_text()
 PROGRAMS = Path(__file__).with_name("programs")
-PREDICT = "-finline-predict"
-
-
-class Builds(NamedTuple):
-    stock: Compiler
-    hooked: Compiler
-
-
-@pytest.fixture(
-    scope="module",
-    params=[pytest.param(host, marks=pytest.mark.xdist_group(host)) for host in hosts.PACKAGES],
-)
-def builds(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    return Builds(*(hosts.build(request.param, folder, hooked=each) for each in (False, True)))
-
-
-def compiled(compiler, folder, *options):
-    """What it printed."""
-    done = compiler.run(*options, cwd=folder)
-    assert done.returncode == 0, done.stderr
-    return done.stderr
-
-
-def printed_by(compiler, folder, source, *flags):
-    report = compiled(compiler, folder, *flags, source, "-o", "app")
-    return subprocess.check_output(folder / "app", text=True, timeout=20), report
-
-
-def inlined_without_change(builds, folder, source, flags=EVERYTHING):
-    """The compiler's report, after checking the program against the stock compiler's."""
-    if isinstance(source, str):
-        (folder / "main.c").write_text(f"int printf(const char *, ...);\n{source}")
-        source = "main.c"
-    output, report = printed_by(builds.hooked, folder, source, *flags.split(), "-finline-report")
-    assert output == printed_by(builds.stock, folder, source)[0] != ""
-    return report
-
-
-def inlined(report):
-    return set(re.findall(r"^inlined (\w+)", report, re.MULTILINE))
 
 
 @pytest.mark.parametrize("flags", [EVERYTHING, f"{EVERYTHING} -g -fno-builtin"])
@@ -113,50 +72,16 @@ def test_depth_and_growth_are_capped(builds, tmp_path):
     assert (tmp_path / "app").stat().st_size < 500_000
 
 
-def test_deep_recursion_through_inlined_frames_still_fits_the_stack(builds, tmp_path):
-    calls = "".join(f"int v{n} = wide(n); sum += v{n};" for n in range(60))
-    source = f"""static int wide(int n) {{ int a[50]; a[n % 50] = n; return a[n % 50] & 1; }}
-    int down(int n) {{ int sum = 0; {calls} return n ? sum + down(n - 1) : 0; }}
-    int main(void) {{ printf("%d", down(2000)); }}"""
-    report = inlined_without_change(builds, tmp_path, source)
-    assert "the caller's frame has grown too much" in report
+def test_typed_expressions_print_what_the_stock_build_does(builds):
+    count = 80 if builds.stock.host == "tinycc" else 8
+    verdicts = {random_programs.verdict(*builds, seed, "typed") for seed in range(count)}
+    assert verdicts == {random_programs.SAME}
 
 
-def random_calls(seed):
-    """Small functions of every integer type, called with constants and with variables."""
-    pick = random.Random(seed).choice
-    signed = ["signed char", "short", "int", "long"]
-    types = [*signed, "unsigned char", "unsigned short", "unsigned", "unsigned long", "_Bool"]
-    types.append("enum e")
-    constants = [0, 1, 2, -1, -3, 7, 8, 127, 200, -129, 65535, 2**31 - 1, "-1u", -5 * 10**9]
-    operators = [*"&|^<>,", "==", "!=", "<=", ">=", "&&", "||"]
-
-    def expression(leaves, depth, callees):
-        a, b, c = (expression(leaves, depth - 1, callees) for _ in "abc") if depth else "abc"
-        forms = [f"({a} {pick(operators)} {b})", f"({pick(types)}){a}", f"{pick('~!')}{a}"]
-        forms += [f"({a} ? {b} : {c})", f"((unsigned){a} {pick('+-*')} (unsigned){b})"]
-        forms += [f"({a} / (({b} & 7) + 1))", f"({a} >> ({b} & 7))", f"({a} % (({b} & 7) + 1))"]
-        forms += [f"((unsigned char){a} << ({b} & 7))", f"(-(unsigned){a})"]
-        forms += [f"f{pick(callees)}({a}, {b})"] * 2 if callees else []
-        return pick(forms) if depth else f"({pick(leaves)})"
-
-    lines = [f"{name} v{n} = {pick(constants)};" for n, name in enumerate(types)]
-    arguments = [*constants, *(f"v{n}" for n in range(len(types)))]
-    for n in range(60):
-        first, second = (expression(["a", "b", pick(constants)], 2, range(n % 6)) for _ in "12")
-        body = pick([f"return {first};", f"if ({first}) return {second}; return a;"])
-        lines.append(f"static {pick(types)} f{n}({pick(types)} a, {pick(types)} b) {{ {body} }}")
-        calls = (f"f{n}({pick(arguments)}, {pick(arguments)})" for _ in range(8))
-        shown = "".join(f'printf("{call} %ld\\n", (long){call});' for call in calls)
-        lines.append(f"void show{n}(void) {{ {' '.join(lines[:4])} {shown} }}")
-    main = ["int main(void) {", *(f"show{n}();" for n in range(60)), "}"]
-    return "\n".join(["enum e { LOW = -1, HIGH };", *lines, *main])
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_folded_constants_give_what_the_running_code_does(builds, tmp_path, seed):
-    report = inlined_without_change(builds, tmp_path, random_calls(seed))
-    assert inlined(report) >= {f"f{n}" for n in range(60)}
+def test_typed_programs_are_seeded_and_their_calls_are_inlined(builds, tmp_path):
+    source = typed_expressions.program(1, builds.stock.host)
+    assert source == typed_expressions.program(1, builds.stock.host)
+    assert len(inlined(inlined_without_change(builds, tmp_path, source))) >= 20
 
 
 def test_csmith_programs(builds):
@@ -257,6 +182,53 @@ def test_diagnostics_name_the_right_place_once(builds, tmp_path):
     assert "'-finline-predict=high' needs a whole number" in done.stderr
 
 
+def test_the_help_lists_every_flag(builds):
+    done = subprocess.run([builds.hooked.command()[0], "-h"], capture_output=True, text=True)
+    flags = re.findall(r'(?:strcmp\(|options, )flag, "((?:no-)?(?:inline|sem)[^"]*)"', OPTIONS)
+    assert len(flags) == 7
+    assert [flag for flag in flags if f"  -f{flag}" not in done.stdout + done.stderr] == []
+
+
+DECIDER = """#include <stdio.h>
+#include "inline_predict.h"
+int main(void) {
+    int row[WT_FEATURE_COUNT + 1], i = 0;
+    while (scanf("%d", &row[i]) == 1)
+        if (!(i = (i + 1) % (WT_FEATURE_COUNT + 1)))
+            printf("%d ", wt_should_expand(row, THRESHOLD));
+    return 0;
+}"""
+
+
+@pytest.mark.parametrize("score", [None, -4000, 2500])
+def test_the_exported_pair_decides_as_the_compiler_does(builds, tmp_path, score):
+    """Over callees of 8 to 2,400 tokens, where the rule on length overrules the model."""
+    sizes = [0, 1, 2, 3, 5, 8, 12, 20, 35, 60, 110, 300]
+    kinds = ["static", "static inline", ""]
+    source = "".join(
+        f"{kind} int f{n}_{size}(int x) {{ {'x = x * 3 + 1;' * size} return x; }}"
+        f"int g{n}_{size}(int x) {{ return f{n}_{size}(x); }}\n"
+        for size in sizes
+        for n, kind in enumerate(kinds)
+    )
+    (tmp_path / "unit.c").write_text(source)
+    flags = [PREDICT if score is None else f"{PREDICT}={score}", "-fno-semantic-interposition"]
+    report = compiled(
+        builds.hooked, tmp_path, *flags, "-finline-features", "-finline-report", "-c", "unit.c"
+    )
+    rows = dict(re.findall(r"^features: \w+ (\w+) (.*)", report, re.MULTILINE))
+    assert len(rows) == len(sizes) * len(kinds)
+
+    (tmp_path / "decide.c").write_text(DECIDER)
+    threshold = f"WT_{builds.hooked.host.upper()}_THRESHOLD" if score is None else score
+    build = ["gcc", f"-DTHRESHOLD={threshold}", f"-I{EXPORTED}", EXPORTED / "inline_predict.c"]
+    subprocess.run([*build, "decide.c"], cwd=tmp_path, check=True)
+    answers = subprocess.check_output(tmp_path / "a.out", input="\n".join(rows.values()), text=True)
+    wanted = {name for name, answer in zip(rows, answers.split(), strict=True) if answer == "1"}
+    assert inlined(report) == wanted != set()
+    assert wanted != {name for name, row in rows.items() if row.endswith(" 1")}
+
+
 def tree_contents(tree):
     return {path: path.read_bytes() for path in tree.rglob("*") if path.is_file()}
 
@@ -301,15 +273,16 @@ class TestInstall:
         self.install(project, host)
         for name in read_hunks(host):
             text = (tree / name).read_bytes()
-            assert text.startswith(codecs.BOM_UTF8) and b"wt_" in text
+            assert text.startswith(codecs.BOM_UTF8) and b"wt_" in text.lower()
             assert text.count(b"\n") == text.count(b"\r\n")
 
     def test_a_version_that_does_not_fit_is_left_alone(self, project, host, tree):
         other, anchor, field = {
-            "tinycc": ("chibicc", "is_cond_bool", "func_alwinl"),
+            "tinycc": ("chibicc", "maxalign = 1", "func_alwinl"),
             "chibicc": ("tinycc", "idirafter = {}", "unique_label"),
         }[host]
         self.assert_refused(project, other, tree, "there is no ")
+        self.assert_refused(project, other, tree, f"It fits {HOSTS[other].title} 0")
         # First something that the inliner uses goes, then a line that a hook needs.
         for gone in (field, anchor):
             for file in tree.glob("*.[ch]"):

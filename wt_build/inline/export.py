@@ -56,6 +56,7 @@ def render(model: Model) -> dict[str, str]:
     values = {
         "contract": model.contract,
         "features": features,
+        "has_length_rule": model.contract == "tokens",
         "splits": splits,
         "first_splits": [sum(s.feature < at for s in splits) for at in range(len(features) + 1)],
         "leaves": leaves,

@@ -20,11 +20,19 @@ class Host(NamedTuple):
     # Includes every hooked file, so compiling it tries all the hooks.
     main_file: str
     build: str
+    version: str
 
 
 HOSTS = {
-    "tinycc": Host("TinyCC", "libtcc.c", "./configure && make"),
-    "chibicc": Host("chibicc", "main.c", "make"),
+    "tinycc": Host(
+        "TinyCC",
+        "libtcc.c",
+        "./configure && make",
+        "0.9.27+git20200814 (commit 62c30a4a), as in Debian 13",
+    ),
+    "chibicc": Host(
+        "chibicc", "main.c", "make", "0+git20240328 (the fork numbered 1.0.21), as in Debian 13"
+    ),
 }
 
 
@@ -95,7 +103,7 @@ def _misfit(host: str, tree: Path, problems: list[str]) -> UserError:
     listed = "".join(f"\n  {problem}" for problem in problems)
     return UserError(
         f"{tree} is not a version of {HOSTS[host].title} that the inliner fits. "
-        f"Nothing was changed.{listed}"
+        f"It fits {HOSTS[host].title} {HOSTS[host].version}. Nothing was changed.{listed}"
     )
 
 
