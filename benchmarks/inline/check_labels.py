@@ -16,7 +16,7 @@ from wt_build.inline.compilations import Compilation, Skipped, from_records
 from wt_build.inline.extraction import extract
 from wt_build.inline.features import NAMES
 from wt_build.project.recording import record_build
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.workspace import Workspace
 
 # Each call gets a relocation and keeps its own line. None of these affects inlining.
 _TRACEABLE = ["-g", "-ffunction-sections", "-fno-crossjumping", "-fno-tree-tail-merge"]

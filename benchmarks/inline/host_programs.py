@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import inputs
+from benchmarks import catalogue, inputs
 from benchmarks.debian_source import unpack_upstream
 from benchmarks.inline.hosts import Compiler, unpack
 
@@ -43,6 +43,33 @@ def _round_trip(packing: str, unpacking: str, text: str) -> str:
     return f"./app {packing} < $IN/{text} > packed && ./app {unpacking} < packed && cat packed"
 
 
+def _driven(name: str, arguments: str) -> Program:
+    """One of the tuner's workloads, with fewer rounds."""
+    driven = (catalogue.TRAINING_PROGRAMS | catalogue.HELD_OUT_PROGRAMS)[name]
+    workloads = shlex.quote(str(_BENCHMARKS / "workloads"))
+    copy = f"cp {workloads}/drivers/driver.h {workloads}/kernels/kernel.h ."
+    return Program(
+        driven.package,
+        f"{driven.sources} driver.c",
+        f"-I. {driven.flags}",
+        f"./app {arguments}",
+        f"{driven.prepare} && {copy} && cp {workloads}/drivers/{name}.c driver.c",
+    )
+
+
+# Chosen before any was timed, and used for no decision about the inliners.
+UNSEEN = {
+    "mujs": _driven("javascript", "60"),
+    "tinyscheme": _driven("scheme", "80"),
+    "yajl": _driven("yajl", "20 $IN/few.json"),
+    "http-parser": _driven("http_requests", "50"),
+    "utf8proc": _driven("normalise", "12"),
+    "giflib": _driven("gif", "30"),
+    "zopfli": _driven("zopfli", "16 $IN/short.txt"),
+    "lmdb": _driven("key_values", "200"),
+}
+
+# The inliners were developed on these.
 REPORTED = {
     "lua": Program("lua5.4", "src/*.c", "-DLUA_USE_POSIX", "./app $IN/bench.lua", "rm src/luac.c"),
     "lz4": Program(

@@ -1,8 +1,9 @@
 """Run time, code size and compile time with each way of inlining, in TinyCC or chibicc.
 
-python -m benchmarks.inline.host_speed tinycc|chibicc [--tune SCORE ...] [--rounds N]
+python -m benchmarks.inline.host_speed tinycc|chibicc [--programs NAME ...] [--rounds N]
 
-Every build must give the stock build's output. `--tune` compares thresholds, on other programs.
+Every build must give the stock build's output. `--tune SCORE ...` compares thresholds, on other
+programs. `--build-only` does all but the timing, which needs a quiet machine.
 """
 
 import argparse
@@ -12,7 +13,6 @@ import shutil
 import statistics
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +20,10 @@ from elftools.elf.elffile import ELFFile
 
 from benchmarks.harness import RESULTS, figure, interleave, once, print_table, ratio, time_trees
 from benchmarks.inline import hosts
-from benchmarks.inline.host_programs import REPORTED, TUNING, write_inputs
+from benchmarks.inline.host_programs import REPORTED, TUNING, UNSEEN, write_inputs
 
 WORK = RESULTS / "small-compilers"
-PROGRAMS = REPORTED | TUNING
+PROGRAMS = UNSEEN | REPORTED | TUNING
 STOCK = ""
 
 
@@ -62,8 +62,7 @@ def growth(host: str, names: list[str], flags: str) -> float:
     def one(name: str) -> float:
         return code_bytes(host, name, flags) / code_bytes(host, name, STOCK)
 
-    with ThreadPoolExecutor() as pool:
-        return statistics.geometric_mean(pool.map(one, names))
+    return statistics.geometric_mean(map(one, names))
 
 
 def size_rule_like(host: str, names: list[str], flags: str) -> str:
@@ -133,11 +132,16 @@ def main() -> None:
     parser.add_argument("host", choices=hosts.PACKAGES)
     parser.add_argument("--tune", type=int, nargs="+", metavar="SCORE")
     parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--programs", nargs="+", choices=PROGRAMS, metavar="NAME")
+    parser.add_argument("--build-only", action="store_true")
     args = parser.parse_args()
     host = args.host
     for hooked in (False, True):
         compiler(host, hooked)
-    names = [name for name in (TUNING if args.tune else REPORTED) if built(host, name, STOCK)]
+    wanted = args.programs or (TUNING if args.tune else UNSEEN)
+    names = [name for name in wanted if built(host, name, STOCK)]
+    if unbuilt := [name for name in wanted if name not in names]:
+        print(f"Stock {host} does not build {', '.join(unbuilt)}.\n")
 
     if args.tune:
         predictors = {str(score): f"-finline-predict={score}" for score in args.tune}
@@ -147,8 +151,6 @@ def main() -> None:
     arms = (
         {"stock": STOCK} | predictors | {rule: rule for rule in rules} | {"all": hosts.EVERYTHING}
     )
-    # Shows how much of the gain comes from spelling out memcpy.
-    timed = arms if args.tune else arms | {"memcpy kept": "-finline-predict -ffreestanding"}
 
     def measure(what: str, action: Callable[[str], Any]) -> dict[str, Any]:
         folder = WORK.name + "/" + "_".join([host, *arms, what])
@@ -156,7 +158,10 @@ def main() -> None:
 
     sizes = measure("size", lambda n: {arm: [code_bytes(host, n, arms[arm])] for arm in arms})
     print_ratios("Code size", sizes)
-    runs = measure("run", lambda name: time_runs(host, name, timed, args.rounds))
+    if args.build_only:
+        write_inputs(WORK / "inputs")
+        return
+    runs = measure("run", lambda name: time_runs(host, name, arms, args.rounds))
     print_ratios("Speedup", runs, with_interval=True)
     for arm, rule in zip(predictors, rules, strict=True):
         print(f"{arm} over stock: {figure(overall(runs, 'stock', arm))}")
