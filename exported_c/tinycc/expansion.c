@@ -210,6 +210,16 @@ static void wt_restore(const struct wt_checkpoint *point)
     wt_retry.messages.size = point->message_bytes;
 }
 
+/* Such a copy's later variables take the slots of its expansions, and a jump back may need them. */
+static int wt_is_in_copy_with_goto(void)
+{
+    const struct wt_playing *playing = wt_state.playing;
+
+    while (playing->depth && !playing->body->has_goto)
+        playing = playing->outer;
+    return playing->depth;
+}
+
 /* Expands the call, or returns why not. A copy's frame is only known afterwards. */
 static const char *wt_try_expansion(struct wt_body *body, int is_plain)
 {
@@ -228,8 +238,7 @@ static const char *wt_try_expansion(struct wt_body *body, int is_plain)
     wt_expand(body, is_plain);
     wt_state.expanding = outer;
     refusal = body->function->refusal;
-    /* An outer copy's later variables take the same slots, which a jump back would spoil. */
-    if (!refusal && (WT_FAR - loc > WT_RED_ZONE || (outer && outer->has_goto && loc != frame.loc)))
+    if (!refusal && (WT_FAR - loc > WT_RED_ZONE || (loc != frame.loc && wt_is_in_copy_with_goto())))
         refusal = "there is no room for its frame";
     wt_close_frame(&frame);
     if (refusal)

@@ -75,6 +75,13 @@ BOTH = {
             r += wide(r + 1); r += ({ if (i & 1) continue; 1; }) + 1; } return r; }""",
         *("with_array(n)", "with_alloca(n)", "with_jump(n)"),
     ),
+    "a variable that outlives a jump back": showing(
+        """int calls; static int inner(int x) { int a[8] = {x}; return a[0] + a[7]; }
+        static int yes_middle(void) { return inner(++calls); }
+        static int yes_outer(void) { again: yes_middle(); printf(""); if (calls > 1) goto done;
+            long kept[4] = {1, 2, 3, 4}; goto again; done: return kept[0] + kept[3]; }""",
+        "yes_outer()",
+    ),
     "dead code": showing(
         """_Noreturn void exit(int);
         static int yes_check(int ok) { ok || (exit(1), 0); return 4; }
