@@ -17,6 +17,38 @@ def test_make(project):
     assert code_hash(project / "app") == code_hash(project / "tuned")
 
 
+@pytest.mark.parametrize(
+    ("options", "is_tuned"),
+    [
+        ("", True),
+        ("CFLAGS='-O0 -O2'", True),
+        ("CFLAGS='-O0 -g'", False),
+        ("CFLAGS=-g", False),
+        ("CFLAGS='-O2 -Og'", False),
+        ("CFLAGS='-O2 -fsanitize=address'", False),
+        ("debug", False),
+        ("CFLAGS= CC='gcc -O2'", True),
+    ],
+)
+def test_make_leaves_a_debug_build_alone(project, options, is_tuned):
+    project.with_program().give_profile("make CC=wt-cc", {"level": "3"})
+    project.run("warmtuner export --format make -o tuned.mk")
+    project.write({"debug.mk": "debug: CFLAGS += -O0\ndebug: app\n"})
+    printed = project.run(f"make -nB -f Makefile -f debug.mk -f tuned.mk {options}").stdout
+    assert printed.count("-O3") == 2 * is_tuned
+
+
+def test_output_goes_through_links_and_devices_and_keeps_its_mode(project):
+    project.with_program().give_profile("make CC=wt-cc", {"level": "3"})
+    project.run("touch private && chmod 600 private && ln -s private link && mkfifo pipe")
+    expected = project.run("warmtuner export -o link && cat private").stdout
+    assert "-O3" in expected
+    assert (project / "link").is_symlink()
+    assert (project / "private").stat().st_mode & 0o777 == 0o600
+    assert project.run("warmtuner export -o pipe & cat pipe; wait").stdout == expected
+    assert (project / "pipe").is_fifo()
+
+
 @pytest.mark.parametrize("name", ["hot.c", "h$t (y) #.c"])
 def test_cmake_and_flags(project, name):
     lists = "cmake_minimum_required(VERSION 3.18)\nproject(demo C)\n"

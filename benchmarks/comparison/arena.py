@@ -10,9 +10,9 @@ from pathlib import Path
 
 from comparison.entries import O3, Choice, Entry, leaders_at_moments
 from wt_build.project.builders import Replay
-from wt_build.project.runners import CORES
 from wt_build.project.settings import load_settings
 from wt_build.project.variant import TrialError, Variant
+from wt_build.sandbox.runners import CORES
 from wt_build.tuning.baseline import Baseline, built
 from wt_build.tuning.budget import Budget
 from wt_build.tuning.subject import Subject

@@ -17,8 +17,8 @@ from comparison.arena import Arena
 from comparison.entries import Choice
 from comparison.gcc_options import negated, options_of
 from wt_build.decisions import PROGRAM, Decision
-from wt_build.project.runners import CORES
 from wt_build.project.settings import Settings
+from wt_build.sandbox.runners import CORES
 from wt_build.tuning.options import look_over
 
 type Configuration = dict[str, Any]

@@ -13,7 +13,7 @@ def main(name: str, folder: str, seconds: str, recipe: str) -> None:
 
     from comparison import simple_peers
     from comparison.arena import Arena, subject_in
-    from wt_build.project.runners import Cancelled
+    from wt_build.sandbox.runners import Cancelled
     from wt_build.tuning.budget import Budget
 
     random.seed(0)

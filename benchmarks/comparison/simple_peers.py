@@ -8,7 +8,7 @@ from comparison.arena import Arena
 from comparison.entries import Choice
 from comparison.gcc_options import negated, options_of
 from wt_build import offline
-from wt_build.project.runners import CORES
+from wt_build.sandbox.runners import CORES
 from wt_build.toolchain import gcc
 
 _POOL = 10

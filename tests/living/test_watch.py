@@ -1,11 +1,17 @@
 """`warmtuner watch`."""
 
 import signal
+import time
 from pathlib import Path
 
+import pytest
 from support import HOT, only, wait_until
+from watchdog.events import EventsLostEvent
 
+from wt_build.errors import UserError
 from wt_build.watch.inputs import Inputs
+from wt_build.watch.refresh import refresh
+from wt_build.watch.watcher import Watcher
 
 SETTINGS = 'run = "./app"\nbudget = "20s"\npolicy = "none"\nharvest = true\n'
 WAITING = "Waiting for edits."
@@ -78,6 +84,34 @@ def test_it_follows_edits_a_broken_build_and_a_branch_switch(project):
         status = watch.wait(30)
     assert status == 0
     assert "Traceback" not in log.read_text()
+
+
+def test_lost_events_and_another_lock_are_noticed(project):
+    project.with_program().give_profile("make CC=wt-cc", {"level": "3"})
+    watcher, inputs = Watcher(project.root, None), Inputs(project.root)
+    project.write({"hot.h": "edited with no event"})
+    assert watcher._next_edit(inputs) == [str(project / "hot.h")]
+
+    inputs, watcher._next_poll = Inputs(project.root), time.monotonic() + 1000
+    watcher._child = object()
+    project.write({"warmtuner.lock": "the refresh's", ".warmtuner/written.lock": "the refresh's"})
+    assert watcher._poll(inputs) == []
+    project.write({"warmtuner.lock": "pulled"})
+    watcher._next_poll = time.monotonic() + 1000
+    watcher.dispatch(EventsLostEvent(str(project.root), is_directory=True))
+    assert watcher._next_edit(inputs) == [str(project / "warmtuner.lock")]
+
+
+def test_a_save_that_breaks_the_tuned_build_costs_no_profile(project, monkeypatch):
+    project.with_program(SETTINGS).give_profile("make CC=wt-cc", {"level": "3"})
+    project.spy('case "$*" in *hot.c*-O3*) set -- "$@" -include wrong.h;; esac')
+    wrong = '__attribute__((constructor)) static void start(void) { __builtin_puts("oops"); }'
+    project.write({"wrong.h": wrong, "hot.c": HOT + "int edited;"})
+    before = project.state(ignoring=(".warmtuner",))
+    monkeypatch.setenv("PATH", project.env["PATH"])
+    with pytest.raises(UserError, match="a build with it now gives wrong output"):
+        refresh(project.root, None)
+    assert project.state(ignoring=(".warmtuner",)) == before
 
 
 def test_build_folders_are_not_inputs(project):

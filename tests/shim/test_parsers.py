@@ -5,6 +5,7 @@ import os
 import subprocess
 import tomllib
 
+import pytest
 import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -49,7 +50,8 @@ def test_a_call_keeps_every_word(args):
 def test_response_files_round_trip(tmp_path_factory, args):
     path = tmp_path_factory.mktemp("example") / "round-trip.rsp"
     response.write_words(str(path), args)
-    assert response.split_words(os.fsdecode(path.read_bytes())) == args
+    for like_a_shell in (False, True):
+        assert response.split_words(os.fsdecode(path.read_bytes()), like_a_shell) == args
 
 
 @settings(max_examples=60)
@@ -60,6 +62,22 @@ def test_response_files_split_as_gcc_splits_them(tmp_path_factory, text):
     # c++filt shares GCC's reader, and prints back each word that it cannot demangle.
     printed = subprocess.run(["c++filt", f"@{path}"], capture_output=True, text=True).stdout
     assert printed == "".join(word + "\n" for word in response.split_words(f"x{text}"))
+
+
+@pytest.mark.parametrize(
+    ("text", "before_15", "since_15"),
+    [
+        (r"'a\b'", ["ab"], [r"a\b"]),
+        (r"'a\' b", ["a' b"], ["a\\", "b"]),
+        (r'"a\b\"\$\\"', ['ab"$\\'], ['a\\b"$\\']),
+        ("a\\\nb\\ c", ["a\nb c"], ["ab c"]),
+    ],
+)
+def test_each_gcc_reads_backslashes_its_own_way(tmp_path, text, before_15, since_15):
+    (tmp_path / "args").write_text(text)
+    for version, expected in (("14.2.0", before_15), ("15.2.0", since_15)):
+        identity = f"gcc {version} x86_64-linux-gnu"
+        assert response.expand(["@args"], str(tmp_path), identity.__str__) == expected
 
 
 @given(st.sets(st.integers(0, 40)))

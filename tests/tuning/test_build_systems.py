@@ -205,3 +205,36 @@ executable('app', 'main.c', link_with: static_library('hot', 'hot.c'))
     project.run("ninja -C deeper/build")
     assert "no work to do" in project.run("ninja -C deeper/build").stdout
     assert b".gnu.lto" not in (project / "deeper/build/app.p/main.c.o").read_bytes()
+
+
+def test_the_tune_target_does_not_build_with_a_stale_profile_first(project):
+    tuning = "warmtuner_tune(hot COMMAND app)"
+    cmake_project(project, after=tuning).run(f"cmake -B build -G Ninja {MODULE} {RELEASE}")
+    assert " -c " not in project.run("ninja -C build -t commands warmtuner-tune").stdout
+    (words,) = project.root.glob("build/CMakeFiles/warmtuner-tune-*.txt")
+    assert "cmake --build build --target hot app" in words.read_text().splitlines()
+
+
+def test_module_units_are_tuned_and_their_interfaces_left_alone(project):
+    # As CMake calls GCC 14 and later. Older ones do not know -fdeps-, so the spy plays that part.
+    script = """for unit in hot.cppm main.cpp; do
+        g++ -O2 -std=c++20 -fmodules-ts -fmodule-mapper=map -MD -fdeps-format=p1689r5 \\
+            -x c++ -c $unit -o $unit.o
+    done && g++ hot.cppm.o main.cpp.o -o app"""
+    hot = SOURCES["hot.c"].replace('#include "hot.h"', "export module hot;")
+    files = {
+        "hot.cppm": hot.replace("unsigned work", "export unsigned work"),
+        "main.cpp": SOURCES["main.c"].replace('#include "hot.h"', "import hot;"),
+        "map": "$root .\nhot hot.gcm\n",
+        "warmtuner.toml": only("level"),
+    }
+    project.write(files | {"build.sh": script}).spy(
+        'case "$*" in *-MD*) ;; *-fdeps-*) exit 1;; esac\n'
+        'for word; do shift; case $word in -fdeps-*) ;; *) set -- "$@" "$word";; esac; done'
+    )
+    result = project.tune("--build 'sh build.sh' --run ./app --policy none")
+    assert (result["outcome"], list(result["hot"])) == ("tuned", ["hot.cppm"])
+    assert (result["rejected"], result["notes"]) == ({}, [])
+    trials = [call for call in project.calls() if {"-O3", "-c"} <= set(call) and "-MD" not in call]
+    assert trials
+    assert all(any(word.endswith("/mapper") for word in call) for call in trials)

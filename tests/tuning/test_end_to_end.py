@@ -296,11 +296,11 @@ def test_a_holdout_that_check_does_not_fit_is_compared(project):
     assert result["holdout"]["runs"] >= 6
 
 
-def test_a_profile_that_the_settings_now_rule_out_is_removed(project):
+def test_a_profile_that_the_settings_now_rule_out_is_kept_and_named(project):
     project.with_program(only()).give_profile("make CC=wt-cc", {"fast-math": "on"})
     result = project.tune()
     assert (result["outcome"], "no longer allow" in result["notes"][0]) == ("no-gain", True)
-    assert not (project / "warmtuner.lock").exists()
+    assert made_at(project.profile.decisions, PROGRAM) == {"fast-math": "on"}
 
 
 def test_a_winner_that_fails_the_tests_gives_way_to_an_earlier_leader(project):

@@ -206,6 +206,17 @@ def test_google_benchmark_reports_are_read_whole_or_not_at_all(times, cut):
         read_google_benchmark(report[:cut])
 
 
+def test_a_benchmark_that_reports_only_aggregates_counts_beside_the_others():
+    def row(name, aggregate, time):
+        facts = {"name": name, "run_name": name, "real_time": time, "time_unit": "s"}
+        return facts | ({"run_type": "aggregate", "aggregate_name": aggregate} if aggregate else {})
+
+    rows = [row("a", "", 1), row("a", "median", 9), row("b", "mean", 9), row("b", "median", 2)]
+    rows += [row("b", "stddev", 0), row("c", "mean", 3), row("d", "BigO", None)]
+    report = json.dumps({"context": {}, "benchmarks": rows})
+    assert read_google_benchmark(report) == ([1, 2, 3], "")
+
+
 def agree(first, second, relative=1e-6, absolute=0):
     tolerance = Tolerance(relative, absolute)
     ours, theirs = Outputs(tolerance), Outputs(tolerance)

@@ -8,6 +8,7 @@ import pytest
 from support import MAIN, MAKEFILE, only
 
 from wt_build.decisions import PROGRAM, Decision, unit_scope
+from wt_build.measure.score import Score
 from wt_build.project.builders import Replay
 from wt_build.project.profile import write_profiles
 from wt_build.project.settings import load_settings
@@ -55,6 +56,31 @@ def test_a_duel_at_the_deadline_is_not_cut_to_two_rounds(project):
         _, variant = subject.build(frozenset([O3]))
         assert not trials.has_time()
         assert len(trials._duel(Entrant(Trial(frozenset([O3])), variant)).times[variant]) > 2
+
+
+def test_a_leader_that_goes_wrong_late_gives_way_to_the_next_best(project, monkeypatch):
+    first, second, third = ({O3}, {O3, LTO}, {O3, Decision(PROGRAM, "unroll-loops", "on")})
+    with trials_of(project.with_program(RUNS_APP)) as (subject, trials):
+        costs = {subject.build(frozenset(first))[1].code: 0.5}
+        costs[broken := subject.build(frozenset(second))[1].code] = 0.2
+        costs[subject.build(frozenset(third))[1].code] = 0.7
+
+        def simulated(variant):
+            if (cost := costs.get(variant.code, 1.0)) is None:
+                raise TrialError("wrong output")
+            return Score.of(cost, (cost,), cost)
+
+        monkeypatch.setattr(trials._racer, "_run", simulated)
+        trials.evaluate([Trial(frozenset(first)), Trial(frozenset(second))])
+        assert trials.leader.candidate == second
+        trials._best_ratios *= 5  # Enough that the baseline no longer runs beside the leader.
+        costs[broken] = None
+        (last,) = trials.evaluate([Trial(frozenset(third))])
+        assert (trials.leader.candidate, last.speedup) == (first, pytest.approx(1 / 0.7))
+        trials.reject_leader(TrialError("--test failed"))
+        assert trials.champion().trial.candidate == third
+        trials.reject_leader(TrialError("--test failed"))
+        assert trials.champion().profile is None
 
 
 def test_the_ordinary_build_leaves_pgo_out_of_a_spared_unit(project):

@@ -20,6 +20,7 @@ def run(args: argparse.Namespace) -> int:
     from wt_build.project.profile import read_profiles
     from wt_build.project.settings import require_project
     from wt_build.report.export import export_flags
+    from wt_build.shim.state import write_whole
 
     profiles = read_profiles(require_project())
     if not profiles:
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         raise UserError(f"choose a profile with --profile: {listed}.")
     text, losses = export_flags(profiles[number - 1], args.format)
     if args.output:
-        args.output.write_bytes(os.fsencode(text))
+        write_whole(str(args.output), os.fsencode(text))
     else:
         sys.stdout.buffer.write(os.fsencode(text))
     for loss in losses:

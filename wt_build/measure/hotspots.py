@@ -9,7 +9,7 @@ from pathlib import Path
 from wt_build.measure.workload import Workload
 from wt_build.project.records import Record
 from wt_build.project.variant import TrialError, Variant
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.workspace import Workspace
 from wt_build.toolchain.symbols import defined_functions
 
 _SAMPLE_NANOSECONDS = 250_000
@@ -63,12 +63,12 @@ def sample(
     except TrialError:
         return None
     samples: Counter[tuple[str, Path]] = Counter()
-    for file in data.iterdir():
+    for file in list(data.iterdir()):
         script = ["perf", "script", "-f", "-i", str(file), "--no-demangle", "-F", "ip,sym,dso"]
-        printed = workspace.run(script, env={"DEBUGINFOD_URLS": ""})
-        if not printed.ok:
+        printed = file.with_suffix(".txt")
+        if not workspace.run(script, env={"DEBUGINFOD_URLS": ""}, stdout=printed).ok:
             return None
-        for (symbol, binary), count in parse_samples(os.fsdecode(printed.stdout)).items():
+        for (symbol, binary), count in parse_samples(os.fsdecode(printed.read_bytes())).items():
             samples[symbol, workspace.host(binary)] += count
     return samples or None
 

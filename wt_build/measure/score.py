@@ -5,7 +5,7 @@ import math
 import re
 import statistics
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from wt_build.project.settings import GOOGLE_BENCHMARK, Settings
 
@@ -39,6 +39,14 @@ def _positive(spelled: object) -> float:
     return figure
 
 
+def _timed_rows(rows: list[Any]) -> list[Any]:
+    """One benchmark's repetitions or, where it reports only aggregates, the best of those."""
+    for aggregate in (None, "median", "mean"):
+        if found := [row for row in rows if row.get("aggregate_name") == aggregate]:
+            return found
+    return []
+
+
 def read_google_benchmark(printed: str) -> tuple[list[float], str]:
     """Each benchmark's real time, and the text without the report but with its labels."""
     start = re.search(r'^\{\s*"context"', printed, re.MULTILINE)
@@ -50,8 +58,10 @@ def read_google_benchmark(printed: str) -> tuple[list[float], str]:
         rows = [row for row in report["benchmarks"] if not row.get("skipped")]
         for row in (row for row in rows if row.get("error_occurred")):
             raise FigureError(f"{row['name']} failed: {row.get('error_message')}")
-        runs = [row for row in rows if row.get("run_type") != "aggregate"]
-        runs = runs or [row for row in rows if row["aggregate_name"] == "median"]
+        by_benchmark: dict[str, list[Any]] = {}
+        for row in rows:
+            by_benchmark.setdefault(row.get("run_name") or row.get("name"), []).append(row)
+        runs = [run for own in by_benchmark.values() for run in _timed_rows(own)]
         figures = [_positive(row["real_time"]) * _UNITS[row["time_unit"]] for row in runs]
         labels = [f"{row['name']} {row['label']}\n" for row in runs if row.get("label")]
     except (json.JSONDecodeError, LookupError, TypeError, AttributeError, RecursionError) as error:

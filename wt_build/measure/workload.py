@@ -12,11 +12,13 @@ from wt_build.errors import UserError
 from wt_build.measure.outputs import STDOUT, Outputs, Tolerance
 from wt_build.measure.score import FigureError, Score, Scoring
 from wt_build.project.settings import Settings
-from wt_build.project.snapshot import Snapshot, remove
-from wt_build.project.variant import TrialError, Variant
-from wt_build.project.workspace import Result, Workspace
+from wt_build.project.variant import SHORTAGE, TrialError, Variant
+from wt_build.sandbox.result import Result
+from wt_build.sandbox.snapshot import Snapshot, remove
+from wt_build.sandbox.workspace import Workspace
 
-WRONG_OUTPUT = "wrong output"
+WRONG_OUTPUT, FAILED, RAN_TOO_LONG = "wrong output", "the workload failed", "ran too long"
+MAX_METRIC_BYTES = 64 << 20
 _NOTHING_RUN = Result(0, 0.0, False, b"", "")
 
 
@@ -67,12 +69,14 @@ class Workload:
         self._written: set[Path] = set()
         # Outside the copy, a file that was there before is the user's, and is never deleted.
         self._deleted_first = [path for path in self._outside if not os.path.lexists(path)]
-        self._watched: set[Path] = set(workspace.trees)
-        self._searched_everywhere: set[Variant | None] = set()
+        self._watched: set[Path] = {workspace.tree}
+        self._searched_everywhere: set[Variant] = set()
         self.expected = Outputs()
         self._figure_counts: list[int] = []
         # For the commands alone, and with the set-up and the checks.
         self.usual_seconds = self.round_seconds = 0.0
+        # Searching the whole tree for written files, which each variant needs once.
+        self.search_seconds = self._searching = 0.0
 
     def _set_up(
         self, variant: Variant | None, timeout: float
@@ -81,7 +85,7 @@ class Workload:
         # If it uses the program, that must not count in PGO data.
         elsewhere = {"GCOV_PREFIX": str(self._stdout.parent)}
         result = self._workspace.run(self._setup, env=elsewhere, timeout=timeout)
-        given = self._changes(variant)
+        given = self._changes(everywhere=variant is None)
         for path in (path for path in given if path.is_file() and not path.is_symlink()):
             # Or a write within the same tick of the clock would go unseen.
             os.utime(path, ns=(path.stat().st_atime_ns, path.stat().st_mtime_ns - 1))
@@ -97,7 +101,9 @@ class Workload:
             run.seconds.append(run.last.seconds)
             if not run.last.ok:
                 break
-            if self.scoring.metric:
+            if self.scoring.metric and self._stdout.stat().st_size > MAX_METRIC_BYTES:
+                run.unreadable = f"it prints more than {MAX_METRIC_BYTES >> 20} MB"
+            elif self.scoring.metric:
                 printed = self._stdout.read_bytes()
                 try:
                     figures, text = self.scoring.read(os.fsdecode(printed[start:]))
@@ -110,38 +116,55 @@ class Workload:
     def _execute(
         self, variant: Variant | None, timeout: float, wrapper: Sequence[str] = ()
     ) -> _Run:
-        with self._workspace.exclusive:
+        workspace = self._workspace
+        with workspace.exclusive:
+            if workspace.may_hold_strays:
+                workspace.may_hold_strays = False
+                self._snapshot.restore(self._changes(everywhere=True))
             started = time.monotonic()
-            if self._workspace.may_hold_strays:
-                self._workspace.may_hold_strays = False
-                self._snapshot.restore(self._changes(None))
             if variant:
                 variant.install()
             for path in (*self._deleted_first, self._stdout):
                 remove(path)
+            self._searching = 0.0
             try:
-                last, given = self._set_up(variant, timeout) if self._setup else (_NOTHING_RUN, {})
-                run = _Run(last, self._setup, Outputs(self._tolerance))
-                outside = {path: _written_at(path) for path in self._outside}
-                printed = self._run_commands(run, timeout, wrapper) if last.ok else None
-                changed = [p for p in self._changes(variant) if given.get(p, -1) != _written_at(p)]
-                unwritten = [p for p, when in outside.items() if _written_at(p) in (when, None)]
-                self._written.update(changed, outside.keys() - unwritten)
-                if run.last.ok and self._check:
-                    run.outputs.digests["--check"] = self._judge(timeout)
-                elif run.last.ok:
-                    self._note_results(run.outputs, changed, printed)
-                    run.outputs.digests |= dict.fromkeys(map(str, unwritten), "absent")
-                run.all_seconds = time.monotonic() - started
-                return run
-            finally:
-                self._snapshot.restore(self._changes(variant))
-                self._searched_everywhere.add(variant)
+                with workspace.runners.sharing_daemons():
+                    run = self._run_and_compare(variant, timeout, wrapper)
+            except BaseException:
+                workspace.may_hold_strays = True
+                raise
+            run.all_seconds = time.monotonic() - started - self._searching
+            self._snapshot.restore(self._changes(everywhere=not variant and bool(self._check)))
+            return run
 
-    def _changes(self, variant: Variant | None) -> list[Path]:
+    def _run_and_compare(
+        self, variant: Variant | None, timeout: float, wrapper: Sequence[str]
+    ) -> _Run:
+        last, given = self._set_up(variant, timeout) if self._setup else (_NOTHING_RUN, {})
+        run = _Run(last, self._setup, Outputs(self._tolerance))
+        outside = {path: _written_at(path) for path in self._outside}
+        printed = self._run_commands(run, timeout, wrapper) if last.ok else None
+        found = self._changes(everywhere=variant not in self._searched_everywhere)
+        if variant:
+            self._searched_everywhere.add(variant)
+        changed = [path for path in found if given.get(path, -1) != _written_at(path)]
+        unwritten = [path for path, when in outside.items() if _written_at(path) in (when, None)]
+        self._written.update(changed, outside.keys() - unwritten)
+        if run.last.ok and self._check:
+            run.outputs.digests["--check"] = self._judge(timeout)
+        elif run.last.ok:
+            self._note_results(run.outputs, changed, printed)
+            run.outputs.digests |= dict.fromkeys(map(str, unwritten), "absent")
+        return run
+
+    def _changes(self, everywhere: bool) -> list[Path]:
         """The whole tree is searched on a variant's first run, and later where files were seen."""
-        searched = self._watched if variant and variant in self._searched_everywhere else None
-        changed = [p for p in self._snapshot.changes(searched) if p not in self._products]
+        started = time.monotonic()
+        found = self._snapshot.changes(None if everywhere else self._watched)
+        if everywhere:
+            self.search_seconds = time.monotonic() - started
+            self._searching += self.search_seconds
+        changed = [path for path in found if path not in self._products]
         self._watched.update(path.parent for path in changed)
         return changed
 
@@ -176,9 +199,10 @@ class Workload:
 
     def _require_success(self, last: Result) -> None:
         if last.timed_out:
-            raise TrialError("ran too long")
+            raise TrialError(RAN_TOO_LONG)
         if not last.ok:
-            raise TrialError("the workload failed", f" with status {last.status}{last.tail}")
+            reason = SHORTAGE if last.shortage else FAILED
+            raise TrialError(reason, f" with status {last.status}{last.tail}")
 
     def patience_beside(self, leader_seconds: float) -> float:
         """A run that takes longer has lost, and one that lost its vectors may take ten times."""

@@ -11,12 +11,14 @@ from typing import NamedTuple, Protocol
 from wt_build.decisions import in_force, needing_plugin, unit_of, unit_scope
 from wt_build.project import recording
 from wt_build.project.graph import Link, Object
+from wt_build.project.modules import private_interfaces
 from wt_build.project.profile import Profile, write_profiles
 from wt_build.project.records import Record, compiler_seconds
-from wt_build.project.runners import CORES, Cancelled
-from wt_build.project.snapshot import Snapshot
-from wt_build.project.variant import StaleDataError, TrialError, Variant, require_built
-from wt_build.project.workspace import Result, Workspace
+from wt_build.project.variant import SHORTAGE, StaleDataError, TrialError, Variant, require_built
+from wt_build.sandbox.result import Result
+from wt_build.sandbox.runners import CORES, Cancelled
+from wt_build.sandbox.snapshot import Snapshot
+from wt_build.sandbox.workspace import Workspace
 from wt_build.shim import inject, plugin
 from wt_build.shim.response import write_words
 from wt_build.shim.units import file_stem, spelling
@@ -38,7 +40,7 @@ class _Made(NamedTuple):
 
 def _must_be_made_again(done: Future[_Made]) -> bool:
     if error := done.exception():
-        return isinstance(error, Cancelled)
+        return isinstance(error, Cancelled) or getattr(error, "reason", "") == SHORTAGE
     return not done.result().path.exists()
 
 
@@ -67,7 +69,11 @@ class Replay:
 
     def _run(self, record: Record, args: list[str], output: Path, patience: float) -> Result:
         moved = self._workspace.environment.get("WARMTUNER_PREFIX_MAP", "")
-        args = [*args, *inject.relocation_flags(moved)]
+        args = [
+            *args,
+            *inject.relocation_flags(moved),
+            *private_interfaces(self._workspace, record),
+        ]
         if len(args) > 1000:
             args = [write_words(f"{output}.args", args)]
         self._workspace.may_hold_strays = True

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import socket
 import tarfile
 import tempfile
@@ -14,9 +15,10 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from wt_build.errors import UserError
-from wt_build.project.copying import Relocation, copy_folders, under
 from wt_build.project.settings import Settings
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.copying import link_target, under
+from wt_build.sandbox.relocation import Relocation
+from wt_build.sandbox.workspace import Workspace
 from wt_build.shim.units import STATE_FOLDER
 
 MAX_BUNDLE_BYTES = 1 << 30
@@ -39,14 +41,21 @@ class Bundle(NamedTuple):
     def of(cls, root: Path, settings: Settings) -> Bundle:
         folders, packed = Workspace(root, settings.commands).folders, io.BytesIO()
         trials = folders[0] / STATE_FOLDER / "trials"
-        with (
-            tempfile.TemporaryDirectory() as base,
-            tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive,
-        ):
-            copy_folders([*folders, *[trials] * trials.is_dir()], Path(base))
-            archive.add(base, ".")
-        if packed.tell() > MAX_BUNDLE_BYTES:
-            raise UserError(f"{root} is too large to send to workers: over 1 GB, compressed.")
+
+        def as_sent(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+            if packed.tell() > MAX_BUNDLE_BYTES:
+                raise UserError(f"{root} is too large to send to workers: over 1 GB, compressed.")
+            path = Path("/", member.name)
+            if member.issym():
+                member.linkname = link_target(str(path), list(map(str, folders)))
+            is_sent = member.isdir() or member.isreg() or member.issym() or member.islnk()
+            is_history = path.parent.parts[-2:] == (".git", "objects")
+            is_local = path.name == STATE_FOLDER or os.path.exists(path / "pyvenv.cfg")
+            return member if is_sent and not (is_history or is_local) else None
+
+        with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+            for folder in [*folders, *[trials] * trials.is_dir()]:
+                archive.add(folder, filter=as_sent)
         return cls(folders, packed.getvalue())
 
     @contextlib.contextmanager
@@ -57,7 +66,7 @@ class Bundle(NamedTuple):
         with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as base:
             with tarfile.open(fileobj=io.BytesIO(self.archive)) as archive:
                 archive.extractall(base, filter="tar")
-            Relocation(self.folders, Path(base), []).apply([])
+            Relocation(self.folders, Path(base), []).apply()
             yield under(Path(base), self.folders[0])
 
 

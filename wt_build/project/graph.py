@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wt_build.project.records import Record
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.workspace import Workspace
 from wt_build.toolchain.elf import code_hash, is_elf
 from wt_build.toolchain.symbols import archive_members
 
@@ -34,17 +34,18 @@ def find_products(workspace: Workspace, records: list[Record]) -> dict[Path, Rec
     by_code: dict[str, list[Record]] = {}
     for link in links:
         by_code.setdefault(code_hash(Path(link.kept_output or "")), []).append(link)
-    outputs = {workspace.host(link.output) for link in links}
+    outputs = {str(workspace.host(link.output)) for link in links}
     products = {}
-    for tree in workspace.trees:
-        for folder, _, names in os.walk(tree):
-            for path in (Path(folder, name) for name in names):
-                might_be = path in outputs or ".so" in path.name or os.access(path, os.X_OK)
-                if might_be and path.is_file() and not path.is_symlink() and is_elf(path):
-                    same = by_code.get(code_hash(path) or "none", [])
-                    in_place = [link for link in same if workspace.host(link.output) == path]
-                    if same:
-                        products[path] = (in_place or same)[-1]
+    for folder, names in workspace.files():
+        for name in names:
+            spelled = f"{folder}/{name}"
+            if not (spelled in outputs or ".so" in name or os.access(spelled, os.X_OK)):
+                continue
+            if (path := Path(spelled)).is_file(follow_symlinks=False) and is_elf(path):
+                same = by_code.get(code_hash(path) or "none", [])
+                in_place = [link for link in same if workspace.host(link.output) == path]
+                if same:
+                    products[path] = (in_place or same)[-1]
     return products
 
 

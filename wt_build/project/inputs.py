@@ -4,7 +4,7 @@ import os
 import re
 
 from wt_build.project.records import Record
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.workspace import Workspace
 from wt_build.shim import depfile
 from wt_build.shim.call import SOURCE_SUFFIXES
 from wt_build.shim.units import file_checksum

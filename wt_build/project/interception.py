@@ -50,7 +50,7 @@ def _stand_ins(path: str) -> Path:
     folders = (f for f in path.split(":") if os.path.isdir(f) and os.access(f, os.R_OK))
     names = {name for folder in folders for name in os.listdir(folder) if is_driver_name(name)}
     # Builds that find ccache put it first, which would hide the profile from it.
-    names = {name for name in (*names, "ccache") if which(name)}
+    names = {name for name in (*names, "ccache", "sccache") if which(name)}
     return _links(
         "compilers", {"wt-shim": scripts / "wt-shim"} | dict.fromkeys(names, scripts / "wt-cc")
     )

@@ -4,7 +4,7 @@ import os
 import shlex
 from pathlib import Path
 
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.workspace import Workspace
 
 _SIGNATURE = b"temporary wrapper script for"
 

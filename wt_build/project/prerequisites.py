@@ -1,19 +1,24 @@
 """What tuning needs of a machine, each with the command that provides it."""
 
+import contextlib
 import importlib.util
 import os
+import platform
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from wt_build.project.interception import scripts_folder
-from wt_build.project.runners import Runners
+from wt_build.sandbox.runners import link_to_originals, namespace_refusal
 from wt_build.shim.compilers import which
 from wt_build.shim.plugin import UnavailableError
 from wt_build.toolchain import gcc
+
+_APPARMOR_LIMIT = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
 class Finding(NamedTuple):
@@ -36,11 +41,27 @@ def _works(*argv: str) -> bool:
 
 def _has_namespaces() -> bool:
     with tempfile.TemporaryDirectory() as folder:
-        try:
-            Runners([(Path(folder), Path(folder))]).close()
-        except PermissionError:
-            return False
-    return True
+        return not namespace_refusal(link_to_originals(Path(folder)))
+
+
+def _perf_fix() -> str:
+    system = {}
+    with contextlib.suppress(OSError):
+        system = platform.freedesktop_os_release()
+    # Ubuntu builds perf with each kernel.
+    is_ubuntu = "ubuntu" in (system.get("ID"), *system.get("ID_LIKE", "").split())
+    package = f"linux-tools-{platform.release()}" if is_ubuntu else "linux-perf"
+    return f"apt-get install {package}; sysctl kernel.perf_event_paranoid=2"
+
+
+def _namespace_fix() -> str:
+    with contextlib.suppress(OSError):
+        if _APPARMOR_LIMIT.read_text().strip() == "1":
+            return (
+                "sysctl kernel.apparmor_restrict_unprivileged_userns=0, or give "
+                f"{os.path.realpath(sys.executable)} an AppArmor profile that allows `userns`"
+            )
+    return "sysctl user.max_user_namespaces=1000, or let the container call unshare and mount"
 
 
 def _plugin(compiler: str) -> Finding:
@@ -76,12 +97,12 @@ def findings() -> Iterator[Finding]:
     yield Finding(
         "perf",
         _works("perf", "record", "-q", "-N", "-e", "cpu-clock:u", "true"),
-        "apt-get install linux-perf; sysctl kernel.perf_event_paranoid=2",
+        _perf_fix(),
         "hot code is found with GCC's counters, at the cost of one more build",
     )
     yield Finding(
         "mount namespaces",
         _has_namespaces(),
-        "sysctl user.max_user_namespaces=1000, or let the container call unshare",
+        _namespace_fix(),
         "tuning rewrites paths in its copy, and refuses trees where that is not safe",
     )

@@ -3,9 +3,6 @@
 import hashlib
 import itertools
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,6 +20,11 @@ from wt_build.shim.units import (
     file_stem,
     source_of,
 )
+
+# In the state folder: the text that tuning wrote last, by which `watch` tells it from another's.
+OWN_LOCK = "written.lock"
+# With a product's name, the key of a fact.
+FINGERPRINT = "fingerprint:"
 
 
 class DamagedLockError(UserError):
@@ -65,10 +67,6 @@ class Profile:
     def is_fallback(self) -> bool:
         """Whether it only stands in for another where the plugin cannot be had."""
         return self.facts.get("plugin") == "absent"
-
-    def is_measured(self, codes: Iterable[str]) -> bool:
-        """Whether these are the hashes of its products, wherever they were built."""
-        return set(codes) == set(self.products.values())
 
     def stale_parts(self, root: Path) -> list[str]:
         """What has changed since tuning. Generated files are checked only while building."""
@@ -176,16 +174,12 @@ def write_profiles(root: Path, profiles: list[Profile]) -> None:
     for profile in profiles:
         data = {name: unit.pgo_data for name, unit in profile.units.items() if unit.pgo_data}
         folder = root / PGO_FOLDER / profile.name
-        if any(source.parent != folder for source in data.values()):
-            with tempfile.TemporaryDirectory(dir=scratch) as staging:
-                for name, source in data.items():
-                    staged = shutil.copyfile(source, f"{staging}/{file_stem(name)}.gcda")
-                    folder.mkdir(parents=True, exist_ok=True)
-                    os.replace(staged, folder / os.path.basename(staged))
-    if profiles:
-        state.write_whole(str(root / LOCK_FILE), lock_text(profiles), scratch)
-    else:
-        (root / LOCK_FILE).unlink(missing_ok=True)
+        for name, source in data.items():
+            if source.parent != folder:
+                folder.mkdir(parents=True, exist_ok=True)
+                stored = folder / f"{file_stem(name)}.gcda"
+                state.write_whole(str(stored), source.read_bytes(), scratch)
+    state.write_whole(str(root / LOCK_FILE), lock_text(profiles), scratch)
     # Objects built before there was a lock depend on this file.
     (root / SETTINGS_FILE).touch()
     in_use = {p.name for p in profiles if made_at(p.decisions, PROGRAM).get("pgo")}
@@ -193,5 +187,5 @@ def write_profiles(root: Path, profiles: list[Profile]) -> None:
         if unused.parent.name not in in_use:
             unused.unlink()
     for folder in (*(root / PGO_FOLDER).glob("*/"), root / PGO_FOLDER):
-        if folder.is_dir() and not any(folder.iterdir()):
+        if folder.is_dir(follow_symlinks=False) and not any(folder.iterdir()):
             folder.rmdir()

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from wt_build.errors import UserError
 from wt_build.project.interception import intercepting
 from wt_build.project.records import Record, load_records
-from wt_build.project.workspace import Result, Workspace
+from wt_build.sandbox.result import Result
+from wt_build.sandbox.workspace import Workspace
 from wt_build.shim.call import SOURCE_SUFFIXES
 from wt_build.shim.units import LOCK_FILE, OUTSIDE_PROJECT, PGO_FOLDER, SETTINGS_FILE
 
@@ -33,11 +34,10 @@ def force_rebuild(
     """Touching sources works with any build tool, and deletes nothing that it cannot make again."""
     if clean:
         workspace.run(clean, env=env, timeout=timeout)  # It may fail where nothing is built yet.
-    for tree in workspace.trees:
-        for folder, _, names in os.walk(tree):
-            for name in names:
-                if name.endswith(SOURCE_SUFFIXES) and not os.path.islink(f"{folder}/{name}"):
-                    os.utime(f"{folder}/{name}")
+    for folder, names in workspace.files():
+        for name in names:
+            if name.endswith(SOURCE_SUFFIXES) and not os.path.islink(f"{folder}/{name}"):
+                os.utime(f"{folder}/{name}")
 
 
 def remove_profile(workspace: Workspace) -> None:

@@ -216,7 +216,7 @@ def settings_text(root: Path, overrides: dict[str, Any]) -> bytes:
 
 
 def save_settings(root: Path, overrides: dict[str, Any]) -> None:
-    path = (root / SETTINGS_FILE).resolve()
+    path = root / SETTINGS_FILE
     text = settings_text(root, overrides)
     if not path.exists() or text != settings_text(root, {}):
         state.write_whole(str(path), text, state.folder(str(root)))

@@ -20,7 +20,7 @@ from wt_build.project.builders import Builder
 from wt_build.project.profile import Profile, Unit
 from wt_build.project.records import Record
 from wt_build.project.variant import TrialError, Variant
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.workspace import Workspace
 from wt_build.shim import inject
 from wt_build.shim.options import BEFORE_COUNTING
 from wt_build.shim.units import file_stem

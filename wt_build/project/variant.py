@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from wt_build.project.workspace import Result
+from wt_build.sandbox.result import Result
 from wt_build.toolchain.elf import code_hash, loaded_size
+
+SHORTAGE = "the machine ran short of memory or processes"
 
 
 class TrialError(Exception):
@@ -29,10 +31,16 @@ class StaleDataError(TrialError):
 
 
 def require_built(result: Result, step: str) -> None:
+    if result.shortage:
+        raise TrialError(SHORTAGE, result.tail)
     if not result.ok:
         crashed = "internal compiler error" in result.stderr or result.status < 0
         reason = "took too long" if result.timed_out else "crashed" if crashed else "failed"
         raise TrialError(f"{step} {reason}", result.tail)
+
+
+def is_build_failure(reason: str) -> bool:
+    return reason.startswith(("compiling", "archiving", "linking", "the build "))
 
 
 @dataclass(eq=False)
@@ -70,10 +78,13 @@ class Variant:
             unfinished.chmod(0o755)
             unfinished.replace(place)
 
+    def copied_to(self, folder: Path) -> Variant:
+        files = {place: folder / str(number) for number, place in enumerate(self.files)}
+        for place, file in files.items():
+            shutil.copyfile(self.files[place], file)
+        return Variant(files, self.added_work)
+
     @classmethod
     def collect(cls, places: list[Path], folder: Path, added_work: float = 0.0) -> Variant:
         """Set aside the products that are in place now."""
-        files = {place: folder / str(number) for number, place in enumerate(places)}
-        for place, file in files.items():
-            shutil.copyfile(place, file)
-        return cls(files, added_work)
+        return cls({place: place for place in places}, added_work).copied_to(folder)

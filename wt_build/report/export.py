@@ -11,7 +11,7 @@ from wt_build.decisions import PROGRAM, in_force, made_at, needing_plugin, unit_
 from wt_build.project.profile import Profile
 from wt_build.resources import resource_dir
 from wt_build.shim.call import Call
-from wt_build.shim.inject import flags_for
+from wt_build.shim.inject import HANDS_OFF, flags_for
 from wt_build.shim.units import BUILD_FOLDER, source_of
 
 TEMPLATES = {"make": "export.mk.j2", "cmake": "export.cmake.j2", "flags": "export.flags.j2"}
@@ -88,4 +88,5 @@ def export_flags(profile: Profile, format_name: str) -> tuple[str, list[str]]:
     }
     heading = [f"Written by `warmtuner export` for {profile.compiler}.", *losses]
     template = environment.get_template(TEMPLATES[format_name])
-    return template.render(heading=heading, units=list(filter(can_be_named, units))), losses
+    named = list(filter(can_be_named, units))
+    return template.render(heading=heading, units=named, hands_off=HANDS_OFF), losses

@@ -16,6 +16,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from wt_build.errors import UserError
+from wt_build.search import download
 from wt_build.search.context import digest
 from wt_build.shim.state import write_whole
 
@@ -33,17 +34,25 @@ def _load(name: str) -> tuple[Any, Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
-    def load(**options: bool) -> tuple[Any, Any]:
+    def load(token: bool | None, is_local: bool) -> tuple[Any, Any]:
+        options: dict[str, Any] = {
+            "revision": download.revision_of(name),
+            "trust_remote_code": False,
+        }
+        options |= {"token": token, "local_files_only": is_local}
         return (
-            transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options),
-            transformers.AutoModel.from_pretrained(name, trust_remote_code=False, **options),
+            transformers.AutoTokenizer.from_pretrained(name, **options),
+            transformers.AutoModel.from_pretrained(name, **options),
         )
 
     # The hub is asked only for an encoder that is not on this machine yet.
-    with contextlib.suppress(Exception):
-        return load(local_files_only=True)
     try:
-        return load()
+        if os.path.isdir(name):
+            return load(False, is_local=True)
+        download.discard_if_damaged(name)
+        with contextlib.suppress(Exception):
+            return load(False, is_local=True)
+        return load(download.fetch_weights(name), is_local=False)
     except Exception as error:  # The hub's client and the file readers share no other base.
         cause = str(error).strip().partition("\n")[0]
         raise EncoderError(f"the encoder {name} could not be loaded: {cause}") from error
@@ -125,6 +134,9 @@ class BackgroundEncoder:
             with contextlib.suppress(EOFError, OSError):
                 failure = self._pipe.recv() if self._pipe.poll(seconds) else failure
         if (embedding := self._encoder.cached(digest(code))) is None:
+            if download.is_unfinished(self._encoder.name):
+                download.finish_in_background(self._encoder.name)
+                failure += ". Its download goes on, and the next tuning resumes it"
             raise EncoderError(failure)
         return embedding
 

@@ -4,6 +4,10 @@ import os
 
 from wt_build.shim import response
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # Options whose value is the next argument. All but the long ones may also have it attached.
 _ATTACHABLE = ("-o", "-x", "-I", "-L", "-l", "-D", "-U", "-MF", "-MT", "-MQ")
 _TAKES_VALUE = frozenset(
@@ -32,6 +36,7 @@ _SUFFIX_LANGUAGES = {
     ".s": "assembler",
     **dict.fromkeys((".S", ".sx"), "assembler-with-cpp"),
     **dict.fromkeys((".cc", ".cp", ".cxx", ".cpp", ".CPP", ".c++", ".C"), "c++"),
+    **dict.fromkeys((".cppm", ".ccm", ".cxxm", ".c++m", ".ixx", ".mpp", ".mxx"), "c++"),
     **dict.fromkeys((".h", ".hh", ".H", ".hp", ".hxx", ".hpp", ".HPP", ".h++"), "c-header"),
 }
 SOURCE_SUFFIXES = tuple(end for end, name in _SUFFIX_LANGUAGES.items() if name != "c-header")
@@ -82,10 +87,12 @@ def _parse(args: list[str]) -> list[Argument]:
 class Call:
     """`kind` is "compile" (-c), "link" (which may compile too), or "" for anything else."""
 
-    def __init__(self, args: list[str], cwd: str) -> None:
+    def __init__(
+        self, args: list[str], cwd: str, identify: "Callable[[], str] | None" = None
+    ) -> None:
         self.args = args
         self.cwd = cwd
-        self.arguments = _parse(response.expand(args, cwd) or [])
+        self.arguments = _parse(response.expand(args, cwd, identify) or [])
         self.options = [argument for argument in self.arguments if argument.name]
         self.names = {option.name for option in self.options}
         self.inputs = [argument for argument in self.arguments if not argument.name]
@@ -155,7 +162,9 @@ class Call:
             for argument in self.arguments
             if argument.name not in ("-c", "-o")
             and argument.name not in _DEPENDENCY_OPTIONS
-            and not argument.name.startswith(("-Wp,-M", "-save-temps"))
+            and not argument.name.startswith(
+                ("-Wp,-M", "-save-temps", "-fdeps-", "-Mmodules", "-Mno-modules")
+            )
             for word in argument.words
         ]
 

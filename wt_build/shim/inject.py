@@ -3,7 +3,7 @@
 from wt_build.shim.call import Call
 from wt_build.shim.options import find_option
 
-_HANDS_OFF = (
+HANDS_OFF = (
     "-fsanitize=", "--coverage", "-coverage", "-ftest-coverage", "-fprofile-",
     "-fbranch-probabilities", "-fauto-profile", "-ffreestanding", "-mcmodel=kernel", "-pg",
     "-finstrument-functions",
@@ -19,7 +19,7 @@ NO_OPTIMISATION = "it is built without optimisation"
 def reason_to_leave_alone(call: Call) -> str:
     if call.level in ("0", "g"):
         return NO_OPTIMISATION
-    found = sorted(name for name in call.names if name.startswith(_HANDS_OFF))
+    found = sorted(name for name in call.names if name.startswith(HANDS_OFF))
     return f"it is built with {found[0].partition('/')[0]}" if found else ""
 
 

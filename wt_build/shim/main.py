@@ -47,7 +47,7 @@ def _run_in_project(compiler: Compiler, invoked_as: str, project: str) -> None:
 
     must_succeed = os.environ.get("WARMTUNER") == "strict" or "WARMTUNER_RECORD" in os.environ
     try:
-        call = Call(compiler.args, _working_directory())
+        call = Call(compiler.args, _working_directory(), lambda: compiler.identity)
         is_compiler = os.path.basename(compiler.driver) not in LAUNCHERS
         root = find_root(call, project) if call.kind and is_compiler else ""
         if not root:

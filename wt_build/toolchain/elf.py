@@ -11,7 +11,7 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 # The rest is the loader's bookkeeping (build id, RPATH), which varies with the build directory.
-_CODE_AND_DATA = ("SHT_PROGBITS", "SHT_INIT_ARRAY", "SHT_FINI_ARRAY", "SHT_RELA", "SHT_REL")
+CODE_AND_DATA = ("SHT_PROGBITS", "SHT_INIT_ARRAY", "SHT_FINI_ARRAY", "SHT_RELA", "SHT_REL")
 # What __DATE__ and __TIME__ expand to.
 _BUILD_TIME = re.compile(rb"[A-Z][a-z]{2} [ \d]\d \d{4}|\d\d:\d\d:\d\d")
 
@@ -21,11 +21,18 @@ def is_elf(path: Path) -> bool:
         return file.read(4) == b"\x7fELF"
 
 
+def is_loaded(section: Any) -> bool:
+    return bool(section["sh_flags"] & SH_FLAGS.SHF_ALLOC)
+
+
 def _loaded_sections(path: Path) -> Iterator[Any]:
     with path.open("rb") as file:
-        for section in ELFFile(file).iter_sections():
-            if section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
-                yield section
+        yield from filter(is_loaded, ELFFile(file).iter_sections())
+
+
+def contents(section_name: str, data: bytes) -> bytes:
+    """Less the time of the build."""
+    return _BUILD_TIME.sub(b"", data) if section_name.startswith(".rodata") else data
 
 
 def code_hash(path: Path) -> str:
@@ -33,10 +40,9 @@ def code_hash(path: Path) -> str:
     digest = hashlib.sha256()
     try:
         for section in _loaded_sections(path):
-            digest.update(section.name.encode() if section["sh_type"] in _CODE_AND_DATA else b"")
-            if section["sh_type"] in _CODE_AND_DATA:
-                is_text = section.name.startswith(".rodata")
-                digest.update(_BUILD_TIME.sub(b"", section.data()) if is_text else section.data())
+            digest.update(section.name.encode() if section["sh_type"] in CODE_AND_DATA else b"")
+            if section["sh_type"] in CODE_AND_DATA:
+                digest.update(contents(section.name, section.data()))
             elif section["sh_type"] == "SHT_NOBITS":
                 digest.update(b"%d" % section["sh_size"])
     except ELFError:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from wt_build.decisions import in_force, unit_scope
 from wt_build.project.inputs import included_files
 from wt_build.project.profile import Profile, Unit
-from wt_build.project.runners import CORES
+from wt_build.sandbox.runners import CORES
 from wt_build.shim.inject import applicable
 from wt_build.shim.units import source_of
 from wt_build.toolchain.symbols import demangled

@@ -18,9 +18,9 @@ from wt_build.project.graph import find_products
 from wt_build.project.libtool import bypass_wrappers
 from wt_build.project.records import Record
 from wt_build.project.settings import Settings
-from wt_build.project.snapshot import Snapshot
 from wt_build.project.variant import Variant
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.snapshot import Snapshot
+from wt_build.sandbox.workspace import Workspace
 from wt_build.shim.inject import NO_OPTIMISATION, reason_to_leave_alone
 from wt_build.toolchain import gcc
 from wt_build.tuning.budget import Budget
@@ -63,7 +63,7 @@ def _record(workspace: Workspace, settings: Settings, budget: Budget) -> tuple[s
         try:
             return build, recording.record_build(workspace, build, False, settings.clean, limit)
         except recording.BuildTimeoutError as error:
-            raise budget.too_small(f"{error} Tuning builds several times.", 0) from error
+            raise budget.too_small_to_finish(f"{error} Tuning builds several times.", 8) from error
 
     # CMake remembers its compiler's full path, which only its launchers get past.
     folder = _cmake_folder(workspace, settings.build)
@@ -101,10 +101,13 @@ def _learn(workload: Workload, budget: Budget, runs: int) -> None:
         workload.learn_baseline(timeout=max(1, 2 * budget.seconds / runs))
     except WorkloadTimeoutError as error:
         cause = f"{error} Tuning runs it at least {runs} times."
-        raise budget.too_small(cause, 0) from error
+        raise budget.too_small_to_finish(cause, 3 * runs) from error
     if workload.round_seconds * runs > budget.left:
-        cause = f"a run takes {workload.round_seconds:.1f} s, and tuning needs at least {runs}."
-        raise budget.too_small(cause, 2 * (budget.spent + workload.round_seconds * runs))
+        cause = (
+            f"getting ready took {budget.spent:.0f} s, and tuning needs at least {runs} runs of "
+            f"{workload.round_seconds:.2f} s."
+        )
+        raise budget.too_small(cause, 3 * (budget.spent + workload.round_seconds * runs))
 
 
 def _learn_holdout(
@@ -147,7 +150,7 @@ def _time_tests(workspace: Workspace, snapshot: Snapshot, command: str, budget: 
     snapshot.restore()
     if result.timed_out:
         cause = f"--test had not ended after {limit:.0f} s, and it runs before and after tuning."
-        raise budget.too_small(cause, 0)
+        raise budget.too_small_to_finish(cause, 8)
     if not result.ok:
         raise UserError(
             f"--test `{command}` fails on the project's own build, so it cannot judge a tuned "
@@ -157,7 +160,7 @@ def _time_tests(workspace: Workspace, snapshot: Snapshot, command: str, budget: 
 
 
 def establish(
-    workspace: Workspace, settings: Settings, budget: Budget, before_timing: Callable[[], None]
+    workspace: Workspace, settings: Settings, budget: Budget, before_timing: Callable[[], object]
 ) -> Baseline:
     started = time.monotonic()
     build, records = _record(workspace, settings, budget)
@@ -170,7 +173,7 @@ def establish(
             "link the program that the workload runs."
         )
     bypass_wrappers(workspace, list(linked))
-    snapshot = Snapshot(workspace.trees, workspace.new_folder())
+    snapshot = workspace.snapshot()
     workload = Workload(workspace, snapshot, settings, list(linked))
     exports = Exports(linked)
     _forget_access(list(linked))

@@ -26,9 +26,16 @@ class Budget:
 
     def too_small(self, cause: str, needed: float) -> UserError:
         advice = max(10 * math.ceil(needed / 10), 2 * self.seconds)
+        return self._refusal(cause, f"{advice:.0f}s or more")
+
+    def too_small_to_finish(self, cause: str, times: int) -> UserError:
+        """How long the command takes is not known, so the advice is a rule and not a figure."""
+        return self._refusal(cause, f"{times} times as long as that takes, plus 30s")
+
+    def _refusal(self, cause: str, advice: str) -> UserError:
         return UserError(
-            f"a budget of {self.seconds:g} s is too small: {cause} Give --budget {advice:.0f}s or "
-            "more, or make the build or the workload quicker."
+            f"a budget of {self.seconds:g} s is too small: {cause} Give --budget {advice}, or "
+            "make the build or the workload quicker."
         )
 
     @contextlib.contextmanager

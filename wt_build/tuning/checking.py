@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wt_build.errors import UserError
+from wt_build.project.products import is_measured
 from wt_build.project.profile import Profile, read_profiles
 from wt_build.project.settings import Settings, settings_text
 from wt_build.project.variant import TrialError
@@ -88,7 +89,7 @@ def _examine(session: Session, profiles: list[Profile], check: Check) -> None:
         check.problems.append((status, str(error)))
         return
     check.problems += [(Status.STALE, reason) for reason in stale]
-    check.same_code = profiles[0].is_measured(build.variant.product_code.values())
+    check.same_code = is_measured(build.variant.files.values(), profiles[0])
     session.progress.stage("measuring")
     (found,) = verdict.confirm(baseline, [build.variant], session.schedule, settings.seed)
     if isinstance(found, TrialError):

@@ -1,20 +1,25 @@
 """Finds the command that builds the winner in the user's own tree, by running it in a copy."""
 
+import contextlib
 import os
 import shlex
 from dataclasses import dataclass
 
+from wt_build.errors import MachineError
+from wt_build.measure.workload import FAILED, RAN_TOO_LONG, WRONG_OUTPUT
 from wt_build.project import recording
 from wt_build.project.interception import with_scripts
-from wt_build.project.profile import Profile, write_profiles
+from wt_build.project.profile import DamagedLockError, Profile, read_profiles, write_profiles
 from wt_build.project.records import Record
 from wt_build.project.settings import Settings
-from wt_build.project.variant import TrialError, Variant
-from wt_build.project.workspace import Workspace
+from wt_build.project.variant import SHORTAGE, TrialError, Variant
+from wt_build.sandbox.workspace import Workspace
 from wt_build.shim.units import SETTINGS_FILE, source_of
 from wt_build.tuning.baseline import Baseline
 
 TESTS_FAILED = "--test failed"
+# The reasons that mean a build is wrong, and not just slow or large.
+MISBEHAVIOUR = (WRONG_OUTPUT, FAILED, RAN_TOO_LONG, TESTS_FAILED)
 _NOT_TUNED = "the ordinary build is not tuned"
 _SHELL_SYNTAX = frozenset(";&|<>()`\n")
 _MAKE_OPTIONS_WITH_VALUE = ("-C", "-f", "-I")
@@ -79,10 +84,11 @@ class Rebuilder:
 
     def _first_step(self, profile: Profile) -> str:
         """What makes the build compile the tuned units again, tried on the built baseline."""
-        records = [
-            record for record in self._baseline.records if record.unit in profile.tuned_units
-        ]
-        workspace = self._workspace
+        workspace, profiles = self._workspace, [profile]
+        with contextlib.suppress(DamagedLockError):  # The user's objects were built with these.
+            profiles += read_profiles(workspace.root)
+        tuned = {source_of(unit) for each in profiles for unit in each.tuned_units}
+        records = [record for record in self._baseline.records if source_of(record.unit) in tuned]
         made = [workspace.host(record.output) for record in records] + list(self._baseline.products)
         # In a tree that is not configured yet, cleaning fails and is not needed.
         joint = " && " if _is_simple(self._baseline.build) else "; "
@@ -107,6 +113,8 @@ class Rebuilder:
         environment = self._environment | {"WARMTUNER": "strict" if strict else "on"}
         environment |= {"WARMTUNER_HARVEST": "1"} if self._settings.harvest else {}
         result, records = recording.run_recorded(workspace, command, environment, self._patience)
+        if result.shortage:
+            raise MachineError(f"the build stopped, because {SHORTAGE}:{result.tail}")
         if not result.ok:
             raise TrialError("the ordinary build failed" if records else _NOT_TUNED, result.tail)
         wanted = profiles[0].tuned_units.keys() & {record.unit for record in self._baseline.records}

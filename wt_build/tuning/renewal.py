@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from wt_build.decisions import PROGRAM, Candidate, needing_plugin, unit_of
 from wt_build.errors import UserError
-from wt_build.measure.workload import WRONG_OUTPUT
+from wt_build.project.products import is_measured
 from wt_build.project.profile import Profile
 from wt_build.project.records import replace_remarks
-from wt_build.project.variant import TrialError
+from wt_build.project.variant import SHORTAGE, TrialError
 from wt_build.shim.units import STATE_FOLDER
-from wt_build.tuning.ordinary import TESTS_FAILED
+from wt_build.tuning.ordinary import MISBEHAVIOUR
 from wt_build.tuning.previous import StoredProfiles
 from wt_build.tuning.result import TuningResult
 from wt_build.tuning.shipping import Shipping
@@ -47,7 +47,7 @@ class Renewal:
             return False
         with contextlib.suppress(TrialError):
             built = self.subject.build_stored(copy.deepcopy(self._old))
-            return self._old.is_measured(built.product_code.values())
+            return is_measured(built.files.values(), self._old)
         return False
 
     def _profile(self) -> Profile:
@@ -81,7 +81,11 @@ class Renewal:
             if not result.profile:
                 shipping.confirm(session.schedule, self._stored)
         except TrialError as error:
+            # It may be one bad save, and what a search found now would not outlast that.
+            if error.reason.startswith((*MISBEHAVIOUR, SHORTAGE)):
+                raise UserError(
+                    f"a build with it now gives {error}\nIf an edit caused that, undo it. If not, "
+                    "run `warmtuner tune` before you use a tuned build."
+                ) from error
             result.reason = f"the profile's flags now give {error}"
-            if error.reason.startswith((WRONG_OUTPUT, TESTS_FAILED)):
-                result.notes.append(self._stored.remove_rivals("it must not be built again"))
         return result

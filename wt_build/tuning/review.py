@@ -11,9 +11,9 @@ from wt_build.errors import UserError
 from wt_build.measure.statistics import Speedup
 from wt_build.project.profile import Profile, read_profiles
 from wt_build.project.records import compiler_seconds
-from wt_build.project.runners import CORES
 from wt_build.project.settings import Settings
 from wt_build.project.variant import TrialError, Variant
+from wt_build.sandbox.runners import CORES
 from wt_build.search.space import separable_parts
 from wt_build.shim.units import source_of
 from wt_build.toolchain import gcc

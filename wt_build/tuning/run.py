@@ -7,13 +7,14 @@ from functools import partial
 from typing import Any
 
 from wt_build.decisions import Candidate
+from wt_build.errors import MachineError, UserError
 from wt_build.measure.workload import WRONG_OUTPUT
 from wt_build.project.cluster import machine_lock
 from wt_build.project.profile import Profile
-from wt_build.project.runners import Cancelled
 from wt_build.project.settings import save_settings
 from wt_build.project.training import NO_DATA
-from wt_build.project.variant import TrialError
+from wt_build.project.variant import SHORTAGE, TrialError, Variant, is_build_failure
+from wt_build.sandbox.runners import Cancelled
 from wt_build.search.grpo import Hyperparameters, Learner
 from wt_build.search.policy_file import locate
 from wt_build.search.shrinking import shrink
@@ -25,13 +26,18 @@ from wt_build.tuning.head_start import can_start_ahead, head_start
 from wt_build.tuning.history import save_history
 from wt_build.tuning.journal import Journal, journal_of
 from wt_build.tuning.options import look_over
+from wt_build.tuning.ordinary import MISBEHAVIOUR
 from wt_build.tuning.previous import StoredProfiles
 from wt_build.tuning.remote import RemoteTrials
 from wt_build.tuning.result import TuningResult
 from wt_build.tuning.shipping import Shipping
 from wt_build.tuning.start import Session
 from wt_build.tuning.subject import Subject
-from wt_build.tuning.trials import Entrant, Trials
+from wt_build.tuning.trials import Trials
+
+# Winners that are built and confirmed in turn, until one holds up.
+_MOST_FINALISTS = 4
+_STAYS = "The earlier profile is still in place"
 
 
 class Tuning:
@@ -46,6 +52,8 @@ class Tuning:
         # What is compiled ahead of the search, which must end before anything else is timed.
         self._ahead = contextlib.ExitStack()
         self._begun: list[Candidate] = []
+        self._stale: Variant | None = None
+        self._was_timed_earlier = False
 
     @contextlib.contextmanager
     def _stage(self, name: str) -> Iterator[None]:
@@ -109,8 +117,8 @@ class Tuning:
             return result
         space, context = found
         previous = stored.valid(space)
-        if stored.breaks(self._settings, space):
-            result.notes.append(stored.remove_rivals("the settings no longer allow its flags"))
+        is_ruled_out = stored.breaks(self._settings, space)
+        self._stale = None if previous or is_ruled_out else stored.build_what_applies()
         allowed = [frozenset(filter(space.allows, seed)) | space.recipe({}) for seed in seeds]
         seeds = [] if previous else [*allowed, *stored.seeds(space)]
         space = space.focused_on(focus) if focus else space
@@ -125,7 +133,7 @@ class Tuning:
         )
         with self._alone():
             winner = trials.champion()
-            self._account_for(trials, stored)
+            self._account_for(trials)
             if not focus:
                 save_history(self._root, trials.history())
             better = "smaller" if self._settings.objective == "size" else "faster"
@@ -134,38 +142,65 @@ class Tuning:
                 result.kept_previous = True
                 return result
             with self._schedule.budget.interruptible(lambda: None):
-                self._ship(subject, [winner, *trials.runner_up(winner)], stored, previous)
-        if result.outcome == "no-gain" and stored.rivals:
-            result.notes.append(
-                "The earlier profile is still in place. Delete warmtuner.lock to build without it."
-            )
+                self._ship(subject, trials, stored, previous)
+        if result.outcome == "no-gain":
+            self._require_fair_search(trials)
+            if stored.rivals:
+                self._mention_kept_profile(trials.defender_failure, is_ruled_out)
         return result
 
+    def _require_fair_search(self, trials: Trials) -> None:
+        """To find no gain says something of the program, so no other failure may end that way."""
+        budget, failures = self._schedule.budget, trials.failures
+        if shortage := failures.get(SHORTAGE):
+            raise MachineError(f"the search is incomplete, because {shortage}")
+        if budget.interrupted or trials.past_leaders:
+            return
+        unchanged = self._session.baseline.variant.code
+        reasons = [trial.rejected for trial in trials.finished if trial.code != unchanged]
+        if reasons and all(map(is_build_failure, reasons)) and not self._was_timed_earlier:
+            raise MachineError(f"no candidate could be built: {failures[reasons[0]]}")
+        if late := trials.too_late:
+            cause = "a faster candidate was found too late to be built and confirmed."
+            needed = 2 * (budget.spent + self._schedule.shipping_seconds(late.variant))
+            raise budget.too_small(cause, needed)
+        if not (self._result.trials or trials.has_time()):
+            raise budget.too_small("no trial could be finished.", 3 * budget.spent)
+
+    def _mention_kept_profile(self, failure: TrialError | None, is_ruled_out: bool) -> None:
+        advice = "Delete warmtuner.lock to build without it."
+        if failure and failure.reason.startswith(MISBEHAVIOUR):
+            raise UserError(
+                f"nothing was found to replace the earlier profile, which now gives {failure}\n"
+                f"If an edit caused that, undo it. {_STAYS}. {advice}"
+            )
+        flaw = "the settings no longer allow its flags" * is_ruled_out
+        flaw = f"it gives {failure}" if failure else flaw
+        self._result.notes.append(f"{_STAYS}{', although ' * bool(flaw)}{flaw}. {advice}")
+
     def _ship(
-        self,
-        subject: Subject,
-        finalists: list[Entrant],
-        stored: StoredProfiles,
-        previous: Profile | None,
+        self, subject: Subject, trials: Trials, stored: StoredProfiles, previous: Profile | None
     ) -> None:
-        """The first that the ordinary build and --test accept goes on to be confirmed."""
-        result = self._result
-        for number, finalist in enumerate(finalists):
-            if not finalist.profile or (number and not self._schedule.can_ship(finalist.variant)):
+        """A winner that is rejected gives way to the next best, once even past the budget."""
+        result, schedule, winner = self._result, self._schedule, trials.best
+        for left in reversed(range(_MOST_FINALISTS)):
+            if not winner.profile:
                 return
             shipping = Shipping(self._session, subject, result)
             try:
                 with self._stage("checking the ordinary build"):
-                    shipping.rebuild(
-                        finalist.profile, finalist.variant, finalist.profile is previous
-                    )
+                    shipping.rebuild(winner.profile, winner.variant, winner.profile is previous)
                 with self._stage("confirming"):
-                    shipping.confirm(self._schedule, stored)
+                    shipping.confirm(schedule, stored, self._stale)
                 return
             except TrialError as error:
                 result.reason = f"the best candidate was rejected: {error}"
-                if finalist is not finalists[-1]:
-                    result.notes.append(f"A faster candidate was rejected: {error}")
+                trials.reject_leader(error, left == 1 or not schedule.can_ship(winner.variant, 2))
+                winner = trials.champion()
+                is_late = left < _MOST_FINALISTS - 1 and not schedule.can_ship(winner.variant)
+                if not (left and winner.profile) or is_late:
+                    return
+                result.notes.append(f"A faster candidate was rejected: {error}")
 
     def _search(
         self,
@@ -178,6 +213,7 @@ class Tuning:
     ) -> Trials:
         session, schedule, runners = self._session, self._schedule, subject.workspace.runners
         resumed = self._result.resumed_trials = len(journal.earlier)
+        self._was_timed_earlier = any(trial.runs for trial in journal.earlier)
         seed = self._settings.seed + resumed
         trials = Trials(
             subject,
@@ -210,7 +246,7 @@ class Tuning:
         self._result.remote_trials = remote.screened if remote else 0
         return trials
 
-    def _account_for(self, trials: Trials, stored: StoredProfiles) -> None:
+    def _account_for(self, trials: Trials) -> None:
         result = self._result
         result.interrupted = self._schedule.budget.interrupted
         result.trials = result.resumed_trials + len(trials.finished)
@@ -224,5 +260,3 @@ class Tuning:
                 "compiler flags, judge it with --check. If not, the program may have undefined "
                 "behaviour."
             )
-        if trials.defender_failure:
-            result.notes.append(stored.remove_rivals(f"it gives {trials.defender_failure}"))

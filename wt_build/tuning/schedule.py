@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from wt_build.decisions import PROGRAM, Candidate, needing_plugin
 from wt_build.project.records import compiler_seconds
-from wt_build.project.runners import CORES
 from wt_build.project.variant import Variant
+from wt_build.sandbox.runners import CORES
 from wt_build.tuning.baseline import Baseline
 from wt_build.tuning.budget import Budget
 
@@ -27,7 +27,8 @@ class Schedule:
         self.longest_duel = max(8 * self._run_seconds, budget.seconds / 40)
 
     def time_to_race(self, contenders: int) -> float:
-        return 2 * (contenders + 2) * self._run_seconds
+        searching = (contenders + 1) * self._baseline.workload.search_seconds
+        return 2 * (contenders + 2) * self._run_seconds + searching
 
     @property
     def confirming_seconds(self) -> float:
@@ -45,15 +46,17 @@ class Schedule:
     def shipping_seconds(self, winner: Variant, has_fallback: bool = False) -> float:
         baseline = self._baseline
         slowdown = 1 + max(0.0, winner.added_work) / compiler_seconds(baseline.records)
-        building = 1.1 * baseline.build_seconds * slowdown + 3 * self.copying_seconds
+        building = 1.1 * baseline.build_seconds * slowdown
+        # Resetting the copy, the first runs of each build, and deleting the copy at the end.
+        building += 6 * baseline.workload.search_seconds + self.copying_seconds / 2
         checking = baseline.test_seconds * slowdown + self.holdout_seconds
         building += has_fallback * (0.5 + max(0.0, winner.added_work) / (2 * CORES))
         return building + checking + self.confirming_seconds + 0.5
 
-    def can_ship(self, winner: Variant) -> bool:
+    def can_ship(self, winner: Variant, times: int = 1) -> bool:
         """The confirmation can be cut short, and the budget overrun a little, for a real gain."""
         slack = self.confirming_seconds / 2 + 0.03 * self.budget.seconds
-        return self.shipping_seconds(winner) < self.budget.left + slack
+        return times * self.shipping_seconds(winner) < self.budget.left + slack
 
     def deadline(self, leader: Variant, decisions: Candidate) -> float:
         """When the current stage must end."""
@@ -88,7 +91,7 @@ class OpenSchedule(Schedule):
     def __init__(self, budget: Budget, baseline: Baseline) -> None:
         super().__init__(budget, baseline, 0.0)
 
-    def can_ship(self, winner: Variant) -> bool:
+    def can_ship(self, winner: Variant, times: int = 1) -> bool:
         return True
 
     def deadline(self, leader: Variant, decisions: Candidate) -> float:

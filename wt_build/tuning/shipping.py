@@ -1,14 +1,15 @@
 """Turns the search's winner into the project's profile, if it holds up."""
 
 import contextlib
-import re
 
 from wt_build.decisions import PROGRAM, made_at, needing_plugin, unit_of
-from wt_build.project.profile import Profile, write_profiles
+from wt_build.project.profile import FINGERPRINT, Profile
 from wt_build.project.records import Record
+from wt_build.project.redaction import without_secrets
 from wt_build.project.settings import settings_text
 from wt_build.project.variant import TrialError, Variant
 from wt_build.shim.plugin import argument_for
+from wt_build.toolchain.fingerprint import fingerprint
 from wt_build.tuning import verdict
 from wt_build.tuning.annotation import annotate
 from wt_build.tuning.caps import require_within_caps
@@ -18,8 +19,6 @@ from wt_build.tuning.result import TuningResult
 from wt_build.tuning.schedule import Schedule
 from wt_build.tuning.start import Session
 from wt_build.tuning.subject import Subject
-
-_ABSOLUTE_PATH = re.compile(r"(^|[\s='\"])(-\w)?/")
 
 
 class Shipping:
@@ -75,14 +74,21 @@ class Shipping:
                 profile.facts["plugin"] = "absent"
                 self._builds.append((profile, variant))
 
-    def confirm(self, schedule: Schedule, stored: StoredProfiles) -> None:
+    def confirm(
+        self, schedule: Schedule, stored: StoredProfiles, stale: Variant | None = None
+    ) -> None:
+        """`stale` is the build of a stored profile that was not raced in the search."""
         result, variants = self._result, [variant for _, variant in self._builds]
-        main, *others = verdict.confirm(self._baseline, variants, schedule, self._settings.seed)
+        main, *others = verdict.confirm(
+            self._baseline, variants, schedule, self._settings.seed, stale
+        )
         if isinstance(main, TrialError):
             raise main
         result.confirmation = main
         if main.slowed and not main.by_size:
             raise TrialError("one command got slower", f" ({main.slowed})")
+        if main.holdout and verdict.is_slower(main.holdout) and not main.by_size:
+            raise TrialError("it is slower on --holdout", f" ({main.holdout.ratio:.3f}x)")
         result.reason = main.objection
         if result.reason:
             return
@@ -95,9 +101,7 @@ class Shipping:
             if not isinstance(fallback, TrialError) and not fallback.objection:
                 result.fallback = fallback.speedup
                 shipped.append(self._described(*build, fallback))
-        if stored.damaged:
-            result.notes.append(stored.set_damaged_aside())
-        write_profiles(self._workspace.root, [*stored.others, *shipped])
+        result.notes += stored.replace_rivals(shipped)
         arch = made_at(result.profile.decisions, PROGRAM).get("arch")
         if arch and any("-shared" in link.call.names for link in self._subject.links):
             result.notes.append(
@@ -109,15 +113,15 @@ class Shipping:
         self, profile: Profile, variant: Variant, found: verdict.Confirmation
     ) -> Profile:
         workspace, gain = self._workspace, found.speedup
-        profile.products = {
-            workspace.layout(workspace.seen(place.parent)).name(str(place)): code
-            for place, code in variant.product_code.items()
-        }
+        for place, code in variant.product_code.items():
+            name = workspace.layout(workspace.seen(place.parent)).name(str(place))
+            profile.products[name] = code
+            if moved_code := fingerprint(variant.files[place]):
+                profile.facts[FINGERPRINT + name] = moved_code
         profile.facts |= {
             "speedup": f"{gain.ratio:.3f}",
             "interval": f"{gain.low:.3f}-{gain.high:.3f}",
         }
         profile.facts |= {"size": f"{found.size:.3f}"}
-        if not _ABSOLUTE_PATH.search(self._command):
-            profile.facts["rebuild"] = self._command
+        profile.facts["rebuild"] = without_secrets(self._command, workspace.tree)
         return profile

@@ -1,20 +1,20 @@
 """Opens a project for measuring, and loads torch and scipy while its own build runs."""
 
 import contextlib
+import fcntl
 import importlib
-import threading
+import os
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock, Timeout
-
 from wt_build.errors import UserError
 from wt_build.project.profile import DamagedLockError, read_profiles
 from wt_build.project.settings import Settings
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.workspace import Workspace
 from wt_build.search.policy_file import locate
 from wt_build.shim import state
 from wt_build.tuning.baseline import Baseline, establish
@@ -42,24 +42,35 @@ class Session:
 
 
 @contextlib.contextmanager
-def opened(
-    root: Path, settings: Settings, budget: Budget, progress: Progress, needed: str = "verdict"
-) -> Iterator[Session]:
-    """`needed` is the module of this package that is imported meanwhile."""
-    loading = threading.Thread(target=importlib.import_module, args=[f"wt_build.tuning.{needed}"])
+def _only_run(root: Path) -> Iterator[None]:
+    """The lock is on the folder itself, which works in a read-only checkout too."""
+    folder = os.open(root, os.O_DIRECTORY)
     try:
-        only_run = FileLock(Path(state.folder(str(root))) / "tuning.lock").acquire(timeout=0)
-    except Timeout:
+        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(folder)
         raise UserError(
             f"another `warmtuner tune`, or a check, report or watch, is running in {root}, and the "
             "two would spoil each other's timings. Wait for it to end."
         ) from None
+    try:
+        yield
+    finally:
+        os.close(folder)
+
+
+@contextlib.contextmanager
+def opened(
+    root: Path, settings: Settings, budget: Budget, progress: Progress, needed: str = "verdict"
+) -> Iterator[Session]:
+    """`needed` is the module of this package that is imported meanwhile."""
     progress.stage("building the project")
     started = time.monotonic()
-    with only_run, Workspace(root, settings.commands, settings.isolation) as workspace:
+    with _only_run(root), Workspace(root, settings.commands, settings.isolation) as workspace:
         copying_seconds = time.monotonic() - started
-        loading.start()
-        baseline = establish(workspace, settings, budget, before_timing=loading.join)
+        with ThreadPoolExecutor(1) as pool:
+            loading = pool.submit(importlib.import_module, f"wt_build.tuning.{needed}")
+            baseline = establish(workspace, settings, budget, before_timing=loading.result)
         schedule = Schedule(budget, baseline, copying_seconds)
         yield Session(workspace, settings, baseline, schedule, progress)
 
@@ -76,6 +87,7 @@ def tune(
     with contextlib.suppress(DamagedLockError):
         read_profiles(root)  # A lock from a newer release is refused before any time is spent.
     locate(settings.policy, root)
+    state.folder(str(root))  # So is a tree that the result could not be written to.
     with opened(root, settings, budget, progress, "run") as session:
         from wt_build.tuning.run import Tuning
 

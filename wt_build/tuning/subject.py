@@ -15,11 +15,11 @@ from wt_build.project.graph import LinkReader
 from wt_build.project.inputs import bootstrapped_units, member_sources
 from wt_build.project.profile import Profile, Unit
 from wt_build.project.records import Record, compiler_seconds
-from wt_build.project.runners import CORES
 from wt_build.project.settings import Settings
 from wt_build.project.training import Trainer, may_have_threads
 from wt_build.project.variant import StaleDataError, TrialError, Variant
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.runners import CORES
+from wt_build.sandbox.workspace import Workspace
 from wt_build.shim.inject import reason_to_leave_alone
 from wt_build.shim.plugin import UnavailableError
 from wt_build.shim.switches import matches
@@ -51,8 +51,11 @@ class Subject:
         self._bootstrapped = bootstrapped_units(self.compiles)
         reader = LinkReader(workspace, baseline.records)
         self._links = {place: reader.read(link) for place, link in baseline.products.items()}
-        if unseen := sorted({name for link in self._links.values() for name in link.unseen}):
-            self.notes.append(f"Linked, but never seen being compiled: {', '.join(unseen[:8])}.")
+        self.unseen = sorted({name for link in self._links.values() for name in link.unseen})
+        if self.unseen:
+            self.notes.append(
+                f"Linked, but never seen being compiled: {', '.join(self.unseen[:8])}."
+            )
         self.links = list(baseline.products.values())
         self._choose_builder()
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from wt_build.decisions import function_scope, site_scope
 from wt_build.measure.hotspots import HotSpots
+from wt_build.project.modules import private_interfaces
 from wt_build.project.records import Record
-from wt_build.project.runners import CORES
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.runners import CORES
+from wt_build.sandbox.workspace import Workspace
 from wt_build.shim import harvest, plugin
 from wt_build.toolchain import gcc
 from wt_build.toolchain.remarks import parse_remarks
@@ -120,7 +121,7 @@ def _survey(workspace: Workspace, record: Record, library: str) -> Survey:
     flags += ["-ftree-vectorize", "-fvect-cost-model=dynamic"]
     flags += [f"-fopt-info-vec-optimized-missed={remarks}", "-fno-lto", "-S", "-o", str(assembly)]
     flags += [f"-fplugin={library}", plugin.SURVEY_FLAG] if library else []
-    argv = [record.compiler, *own, *flags]
+    argv = [record.compiler, *own, *flags, *private_interfaces(workspace, record)]
     result = workspace.run(
         argv, record.cwd, record.environment | {"WARMTUNER": "off"}, 10 + 5 * record.seconds
     )

@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
-from wt_build.decisions import BASELINE, PROGRAM, Candidate, made_at
+from wt_build.decisions import BASELINE, Candidate
 from wt_build.measure.racing import Race
 from wt_build.measure.statistics import centre, log_ratios
-from wt_build.measure.workload import WRONG_OUTPUT
+from wt_build.measure.workload import RAN_TOO_LONG, WRONG_OUTPUT
 from wt_build.project.profile import Profile
-from wt_build.project.runners import CORES, Cancelled
-from wt_build.project.variant import TrialError, Variant
+from wt_build.project.training import NO_DATA
+from wt_build.project.variant import SHORTAGE, TrialError, Variant, is_build_failure
+from wt_build.sandbox.runners import CORES, Cancelled
+from wt_build.search.ranking import next_best
 from wt_build.search.trial import Trial
 from wt_build.tuning.baseline import Baseline
 from wt_build.tuning.caps import TOO_LARGE, TOO_SLOW_TO_COMPILE
@@ -28,6 +30,7 @@ from wt_build.tuning.verdict import racer_for, slowed_command, speedups_by_comma
 _TOLERATED_LOSS = math.log(0.995)
 # The baseline is the slowest to run, and only serves to put a figure on the leader.
 _ENOUGH_RATIOS = 5
+_MAY_PASS = (SHORTAGE, RAN_TOO_LONG, NO_DATA)
 
 
 @dataclass
@@ -68,6 +71,9 @@ class Trials:
         self._leader_seconds = math.inf
         self.defender_failure: TrialError | None = None
         self.past_leaders: list[Entrant] = []
+        self._dethroned: list[Candidate] = []
+        # The fastest that was not let lead, for lack of the time to build and confirm it.
+        self.too_late: Entrant | None = None
         self.finished: list[Trial] = []
         self._ends: list[float] = []
         self.failures: dict[str, TrialError] = {}
@@ -138,12 +144,10 @@ class Trials:
             # Runs are worth about as much time as the compiles that they judge.
             until = min(started + max(building_seconds, 1), self._deadline())
             contenders = [entrant.variant for entrant in fresh.values()]
-            leader = self.best.variant
-            anchor = self._baseline if len(self._best_ratios) < _ENOUGH_RATIOS else leader
             for entrant in (entrant for entrant in fresh.values() if entrant.trial.scope):
                 entrant.variant.patience = self._workload.patience_beside(self._leader_seconds)
-            race = self._racer.heats(anchor, leader, contenders, until)
-            slowest = max(race.seconds(leader), default=math.inf)
+            race = self._heats(contenders, until)
+            slowest = max(race.seconds(self.best.variant), default=math.inf)
             self._leader_seconds = slowest * math.exp(3 * self._racer.noise)
             for variant in contenders:
                 variant.patience = math.inf
@@ -157,8 +161,18 @@ class Trials:
                 trial.noise = self._racer.noise / math.sqrt(twin.runs or 1)
         return [entrant for entrant in fresh.values() if not entrant.trial.rejected]
 
+    def _heats(self, contenders: list[Variant], until: float) -> Race:
+        """Run again beside the next best, if the leader goes wrong."""
+        while True:
+            leader = self.best.variant
+            anchor = self._baseline if len(self._best_ratios) < _ENOUGH_RATIOS else leader
+            race = self._racer.heats(anchor, leader, contenders, until)
+            if not self._demote_if_failed(race):
+                return race
+            for variant in contenders:
+                variant.patience = math.inf
+
     def _score(self, race: Race, entrants: list[Entrant]) -> None:
-        self._demote_if_failed(race)
         leader = self.best.variant
         if leader is not self._baseline and self._baseline in race.times:
             self._best_ratios += log_ratios(race.times[self._baseline], race.times[leader])
@@ -171,11 +185,43 @@ class Trials:
                 trial.speedup = self.leader.speedup * math.exp(race.edge(leader, entrant.variant))
                 trial.runs = len(race.times[entrant.variant])
 
-    def _demote_if_failed(self, race: Race) -> None:
+    def _demote_if_failed(self, race: Race) -> bool:
         """Code that goes wrong only now and then must not ship either."""
         if error := race.failures.get(self.best.variant):
-            self._reject(self.leader, error)
-            self.best, self._best_ratios = self._untuned, []
+            self.reject_leader(error)
+        return bool(error)
+
+    def reject_leader(self, error: TrialError, is_last_chance: bool = False) -> None:
+        """The next best takes its place; at worst, the baseline."""
+        failed = self.leader
+        if self._defender and self._defender.trial.code == failed.code:
+            self.defender_failure = error
+        leaders = [entrant.trial for entrant in self.past_leaders]
+        for trial in (failed, *leaders, *self.finished, *self._by_code.values()):
+            if trial.code == failed.code:
+                self._reject(trial, error)
+        self._dethroned.append(failed.candidate)
+        self.best, self._best_ratios = self._untuned, []
+        for trial in next_best(leaders, self.finished, self._dethroned, is_last_chance):
+            if entrant := self._bring_back(trial):
+                self.best = entrant
+                return
+
+    def _bring_back(self, trial: Trial) -> Entrant | None:
+        if led := next((e for e in self.past_leaders if e.trial is trial), None):
+            return led
+        try:
+            profile, variant = self._subject.build(trial.candidate)
+        except TrialError as error:
+            self._reject(trial, error)
+            return None
+        trial.code = variant.code
+        entrant = Entrant(trial, variant, profile, self._schedule.budget.spent)
+        if not self._passes(entrant):
+            return None
+        self.past_leaders.append(entrant)
+        self._by_code[trial.code] = trial
+        return entrant
 
     def _duel(self, challenger: Entrant) -> Race:
         started = time.monotonic()
@@ -184,7 +230,6 @@ class Trials:
         self.seconds["timing"] += time.monotonic() - started
         if error := race.failures.get(challenger.variant):
             self._reject(challenger.trial, error)
-        self._demote_if_failed(race)
         return race
 
     def _require_no_slower_command(self, variant: Variant) -> None:
@@ -235,23 +280,17 @@ class Trials:
             self.defender_failure = self.failures[WRONG_OUTPUT]
 
     def champion(self) -> Entrant:
-        """The leader, unless it cannot beat the stored profile in fresh runs."""
+        """The leader, which gives way to the stored profile unless it beats that in fresh runs."""
         defender, leader = self._defender, self.best
         if not defender or defender.trial.rejected or leader is defender:
             return leader
         until = time.monotonic() + self._schedule.longest_duel
         race = self._racer.series([defender.variant, leader.variant], 4, 30, until)
-        wins = leader.profile and self._racer.is_win(race, defender.variant, leader.variant)
-        return leader if wins else defender
-
-    def runner_up(self, winner: Entrant) -> list[Entrant]:
-        """The stored profile, or else the last leader with other program-wide choices."""
-        if self._defender:
-            return [self._defender] * (winner is not self._defender)
-        program = made_at(winner.trial.candidate, PROGRAM)
-        others = [e for e in self.past_leaders if made_at(e.trial.candidate, PROGRAM) != program]
-        plain = [e for e in others if "lto" not in made_at(e.trial.candidate, PROGRAM)]
-        return [entrant for entrant in plain or others if not entrant.trial.rejected][-1:]
+        if self._demote_if_failed(race):
+            return self.champion()
+        if not (leader.profile and self._racer.is_win(race, defender.variant, leader.variant)):
+            self.best = defender
+        return self.best
 
     def start_from(self, candidate: Candidate) -> None:
         """Make `candidate` the leader whatever its speed, if it builds and gives the results."""
@@ -297,7 +336,9 @@ class Trials:
 
     def note(self, finished: list[Trial]) -> None:
         for trial in finished:
-            self._journal.add(trial)
+            # These may have been the machine's doing, so the next run tries them again.
+            if not (trial.rejected in _MAY_PASS or is_build_failure(trial.rejected)):
+                self._journal.add(trial)
         self.finished += finished
         self._ends += [self._schedule.budget.spent] * len(finished)
         self._on_change(len(self.finished), max(self.leader.speedup, self._set_aside.trial.speedup))
@@ -321,18 +362,28 @@ class Trials:
 
     def evaluate(self, trials: list[Trial]) -> list[Trial]:
         finished, entrants, timed = self._try(trials)
-        for entrant in sorted(timed, key=lambda e: -e.trial.speedup)[:2]:
-            self._challenge(entrant)
+        challenges = 0
+        for entrant in sorted(timed, key=lambda e: -e.trial.speedup):
+            if challenges < 2 and not entrant.trial.rejected:
+                self._challenge(entrant)
+                challenges += not entrant.trial.rejected
         self._discard(entrants)
         return finished
 
     def _challenge(self, entrant: Entrant) -> None:
         leader = self.best.variant
         promising = entrant.trial.speedup > self.leader.speedup * (1 + self._racer.noise / 4)
-        if promising and self._schedule.can_ship(entrant.variant):
-            race = self._duel(entrant)
-            if self._racer.is_win(race, leader, entrant.variant) and self._passes(entrant):
-                self._promote(entrant, 0 if race.failures else race.edge(leader, entrant.variant))
+        if not promising or entrant.trial.rejected or entrant.trial.code == self.leader.code:
+            return
+        if not self._schedule.can_ship(entrant.variant):
+            if math.log(entrant.trial.speedup) > 3 * self._racer.noise:
+                self.too_late = entrant
+            return
+        race = self._duel(entrant)
+        if self._demote_if_failed(race):
+            self._challenge(entrant)
+        elif self._racer.is_win(race, leader, entrant.variant) and self._passes(entrant):
+            self._promote(entrant, race.edge(leader, entrant.variant))
 
     def _discard(self, entrants: list[Entrant]) -> None:
         """Hundreds of builds of a large program would fill the disk."""
@@ -364,7 +415,8 @@ class Trials:
             if entrant.trial.code != self.leader.code:
                 rounds = self._racer.series([leader, entrant.variant], 3, 20, self._deadline())
                 if (
-                    rounds.failures
+                    self._demote_if_failed(rounds)
+                    or rounds.failures
                     or (edge := rounds.edge(leader, entrant.variant)) < _TOLERATED_LOSS
                 ):
                     return False

@@ -1,7 +1,7 @@
 """Decides what ships, from runs made after the winner was chosen."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from wt_build.measure.racing import Race, Racer
 from wt_build.measure.statistics import Speedup, speedup
@@ -43,6 +43,8 @@ class Confirmation:
     size: float = 1.0
     by_size: bool = False
     by_command: dict[str, Speedup] = field(default_factory=dict)
+    # Over what is left of a stale profile.
+    over_stored: Speedup | None = None
 
     @property
     def slowed(self) -> str:
@@ -50,6 +52,8 @@ class Confirmation:
 
     @property
     def objection(self) -> str:
+        if self.over_stored and is_slower(self.over_stored):
+            return f"{SUBJECT} is worse than the earlier profile ({self.over_stored.ratio:.3f}x)"
         if self.by_size:
             return (
                 ""
@@ -96,7 +100,11 @@ def racer_for(workload: Workload, baseline: Variant, seed: int) -> Racer:
 
 
 def confirm(
-    baseline: Baseline, winners: list[Variant], schedule: Schedule, seed: int
+    baseline: Baseline,
+    winners: list[Variant],
+    schedule: Schedule,
+    seed: int,
+    stored: Variant | None = None,
 ) -> list[Confirmation | TrialError]:
     """Each is measured for itself, and gets its error if it goes wrong even once."""
     budget, own, control = schedule.budget, baseline.variant, Variant(baseline.variant.files)
@@ -111,11 +119,18 @@ def confirm(
     planned = min(1.5 * schedule.confirming_seconds, 5 if budget.interrupted else budget.left - 0.5)
     # Half of the planned time is worth a small overrun.
     least = min(schedule.confirming_seconds / 2, budget.left + 0.05 * budget.seconds, 5)
-    race = series(baseline.workload, [*winners, control], max(planned, least))
+    race = series(
+        baseline.workload, [*winners, control, *filter(None, [stored])], max(planned, least)
+    )
 
     def verdict(winner: Variant) -> Confirmation | TrialError:
         if held_out and (error := held_out.failures.get(winner)):
             return TrialError(f"{error.reason} on --holdout", error.detail)
-        return race.failures.get(winner) or judge(baseline, race, winner, control, held_out)
+        if error := race.failures.get(winner):
+            return error
+        found = judge(baseline, race, winner, control, held_out)
+        if stored and stored not in race.failures:
+            return replace(found, over_stored=race.speedup(stored, winner))
+        return found
 
     return [verdict(winner) for winner in winners]

@@ -2,7 +2,7 @@
 
 from wt_build.decisions import Candidate
 from wt_build.project.variant import TrialError, Variant
-from wt_build.project.workspace import Workspace
+from wt_build.sandbox.workspace import Workspace
 from wt_build.toolchain import clones
 from wt_build.tuning.baseline import Baseline
 

@@ -2,17 +2,25 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from wt_build.errors import UserError
-from wt_build.project.profile import read_profiles
+from wt_build.project.profile import OWN_LOCK, read_profiles
 from wt_build.shim.call import SOURCE_SUFFIXES
-from wt_build.shim.units import LOCK_FILE, SETTINGS_FILE, file_checksum
+from wt_build.shim.units import LOCK_FILE, SETTINGS_FILE, STATE_FOLDER, file_checksum
 
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl")
 _SUFFIXES = (*SOURCE_SUFFIXES, *_HEADERS, ".y", ".l", ".mk", ".cmake", ".am")
 _NAMES = ("Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "meson.build", SETTINGS_FILE)
 _BUILD_MARKS = ("CMakeCache.txt", "build.ninja", "config.status", "pyvenv.cfg")
+
+
+def _stamp(path: str) -> tuple[int, int, int] | None:
+    with contextlib.suppress(OSError):
+        status = os.stat(path)
+        return status.st_ctime_ns, status.st_size, status.st_ino
+    return None
 
 
 class Inputs:
@@ -25,11 +33,13 @@ class Inputs:
         with contextlib.suppress(UserError):  # A merge may have left its marks in the lock.
             units = [unit for profile in read_profiles(root) for unit in profile.units.values()]
             self._listed = {str(root / header) for unit in units for header in unit.headers}
-        self.checksums = {self.lock: file_checksum(self.lock)}
-        for folder, below, files in os.walk(root):
+        self._stamps = {path: _stamp(path) for path in (self.lock, *self._below(str(root)))}
+        self.checksums = {path: file_checksum(path) for path in self._stamps}
+
+    def _below(self, top: str) -> Iterator[str]:
+        for folder, below, files in os.walk(top):
             below[:] = [name for name in below if not self._is_skipped(Path(folder, name))]
-            paths = (os.path.join(folder, name) for name in files)
-            self.checksums |= {path: file_checksum(path) for path in paths if self._is_named(path)}
+            yield from filter(self._is_named, (os.path.join(folder, name) for name in files))
 
     def _is_skipped(self, folder: Path) -> bool:
         hidden = folder.name.startswith(".") or folder.name == "CMakeFiles"
@@ -45,8 +55,19 @@ class Inputs:
         new = path not in self.checksums and self._is_named(path) and os.path.isfile(path)
         return new and not any(map(self._is_skipped, inside))
 
+    def new_inputs(self, path: str, is_folder: bool) -> list[str]:
+        return list(filter(self.is_new_input, self._below(path) if is_folder else [path]))
+
+    def accept_own_lock(self) -> None:
+        """A lock that the refresh itself wrote is no edit."""
+        own = file_checksum(str(self._root / STATE_FOLDER / OWN_LOCK))
+        if own and own == file_checksum(self.lock):
+            self.checksums[self.lock] = own
+
     def edited(self, path: str, is_folder: bool = False) -> list[str]:
         """The noted files at or below `path` whose contents are no longer the same."""
-        below = [p for p in self.checksums if p.startswith(path + "/")] if is_folder else [path]
-        noted = (file for file in below if file in self.checksums)
+        noted = [path] if path in self.checksums else []
+        if is_folder:
+            below = (file for file in self._stamps if file.startswith(path + "/"))
+            noted = [file for file in below if _stamp(file) != self._stamps[file]]
         return [file for file in noted if file_checksum(file) != self.checksums[file]]

@@ -14,14 +14,16 @@ from watchdog import events
 from watchdog.observers import Observer
 
 from wt_build.errors import UserError
-from wt_build.project.profile import read_profiles
-from wt_build.shim.units import file_checksum
+from wt_build.project.profile import OWN_LOCK, read_profiles
+from wt_build.shim.units import STATE_FOLDER
 from wt_build.watch.inputs import Inputs
 
 _SETTLING_SECONDS = 1.0
+# Events can stop unannounced, as on a network disk, so the files are also looked at now and then.
+_LEAST_POLLING_SECONDS, _POLLING_SHARE = 5.0, 0.005
 _CHANGES = [
     events.FileCreatedEvent, events.FileModifiedEvent, events.FileDeletedEvent,
-    events.FileMovedEvent, events.DirDeletedEvent, events.DirMovedEvent,
+    events.FileMovedEvent, events.DirDeletedEvent, events.DirMovedEvent, events.EventsLostEvent,
 ]  # fmt: skip
 
 
@@ -40,19 +42,20 @@ class Watcher(events.FileSystemEventHandler):
         self._child: subprocess.Popen[bytes] | None = None
         # Until a refresh succeeds, even a new file may be what the build was missing.
         self._is_behind = False
+        self._next_poll = 0.0
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         for path in filter(None, (event.src_path, event.dest_path)):
             self._news.put((os.fsdecode(path), event.is_directory))
 
     def _edits(self, inputs: Inputs, path: str, is_folder: bool) -> list[str]:
-        if self._child and path == inputs.lock:
-            return []  # The child's own work.
-        return inputs.edited(path, is_folder) + [path] * (
-            self._is_behind and inputs.is_new_input(path)
-        )
+        if self._child:
+            inputs.accept_own_lock()
+        new = inputs.new_inputs(path, is_folder) if self._is_behind else []
+        return inputs.edited(path, is_folder) + new
 
     def _start(self) -> None:
+        (self._root / STATE_FOLDER / OWN_LOCK).unlink(missing_ok=True)
         argv = [sys.executable, "-P", "-m", "wt_build.watch.refresh", *self._arguments]
         self._child = child = subprocess.Popen(argv, stdin=subprocess.PIPE, start_new_session=True)
         threading.Thread(target=self._wait_for, args=[child], daemon=True).start()
@@ -71,14 +74,25 @@ class Watcher(events.FileSystemEventHandler):
 
     def _next_edit(self, inputs: Inputs) -> list[str]:
         while True:
-            news = self._news.get()
-            if isinstance(news, tuple):
-                if edits := self._edits(inputs, *news):
-                    return edits
-            elif news is self._child:
-                self._child, self._is_behind = None, bool(news.returncode)
-                inputs.checksums[inputs.lock] = file_checksum(inputs.lock)
+            try:
+                news = self._news.get(timeout=max(0, self._next_poll - time.monotonic()))
+            except queue.Empty:
+                news = None
+            if isinstance(news, tuple) and (edits := self._edits(inputs, *news)):
+                return edits
+            has_ended = news is not None and news is self._child
+            if (has_ended or time.monotonic() > self._next_poll) and (edits := self._poll(inputs)):
+                return edits
+            if has_ended and self._child:
+                self._is_behind, self._child = bool(self._child.returncode), None
                 say("Waiting for edits.")
+
+    def _poll(self, inputs: Inputs) -> list[str]:
+        started = time.monotonic()
+        edits = self._edits(inputs, str(self._root), True)
+        pause = (time.monotonic() - started) / _POLLING_SHARE
+        self._next_poll = time.monotonic() + max(_LEAST_POLLING_SECONDS, pause)
+        return edits
 
     def _settle(self, inputs: Inputs) -> None:
         quiet_from = time.monotonic() + _SETTLING_SECONDS
@@ -110,7 +124,10 @@ class Watcher(events.FileSystemEventHandler):
             signal.signal(number, signal.default_int_handler)
         observer = Observer()
         observer.schedule(self, str(self._root), recursive=True, event_filter=_CHANGES)
-        observer.start()
+        try:
+            observer.start()
+        except OSError as error:  # The user's inotify watches or instances are all taken.
+            say(f"Edits are noticed every few seconds, and not at once: {error}.")
         try:
             self._follow()
         except KeyboardInterrupt:

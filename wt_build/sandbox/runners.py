@@ -1,13 +1,17 @@
 """A pool of `runner` processes, one for each core."""
 
+import contextlib
 import json
 import os
 import queue
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from wt_build.errors import MachineError
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -16,8 +20,32 @@ class Cancelled(Exception):
     """The command was stopped, by Ctrl-C or a deadline, and tells nothing."""
 
 
+class Namespace(NamedTuple):
+    """`originals` shows every real file, read-only. Each of `mounts` puts a copy in its place."""
+
+    originals: str
+    mounts: list[tuple[str, str]]
+
+
+def link_to_originals(scratch: Path) -> Path:
+    """Leads to the same files inside a namespace and outside it."""
+    link = scratch / "read-only/files"
+    link.parent.mkdir()
+    link.symlink_to("/")
+    return link
+
+
+def namespace_refusal(originals: Path) -> str:
+    """Why this machine allows no mount namespace. Empty if it does."""
+    try:
+        _Runner(Namespace(str(originals), [])).close()
+    except PermissionError as error:
+        return str(error)
+    return ""
+
+
 class _Runner:
-    def __init__(self, mounts: list[tuple[Path, Path]]) -> None:
+    def __init__(self, namespace: Namespace | None) -> None:
         script = Path(__file__).with_name("runner.py")
         self._process = subprocess.Popen(
             [sys.executable, "-IS", script],
@@ -26,8 +54,8 @@ class _Runner:
             cwd="/",
             start_new_session=True,  # Ctrl-C is the tuner's to handle.
         )
-        if mounts:
-            self.send(json.dumps({"mounts": [list(map(str, pair)) for pair in mounts]}))
+        if namespace:
+            self.send(json.dumps(namespace._asdict()))
             if error := self.receive().get("error"):
                 self.close()
                 raise PermissionError(error)
@@ -40,44 +68,63 @@ class _Runner:
     def receive(self) -> dict[str, Any]:
         assert self._process.stdout
         if not (line := self._process.stdout.readline()):
-            raise OSError("the process that runs commands in the workspace was killed")
+            raise MachineError("the process that runs commands in the workspace was killed.")
         return dict(json.loads(line))
 
     def close(self) -> None:
         assert self._process.stdin
-        self._process.stdin.close()
+        with contextlib.suppress(BrokenPipeError):
+            self._process.stdin.close()
         self._process.wait()
 
 
 class Runners:
-    """Raises PermissionError where `mounts` are asked for and namespaces are forbidden."""
-
-    def __init__(self, mounts: list[tuple[Path, Path]]) -> None:
-        self._mounts = mounts
-        self._all = [_Runner(mounts)]
+    def __init__(self, namespace: Namespace | None) -> None:
+        self._namespace = namespace
+        self._all = [_Runner(namespace)]
         self._idle: queue.LifoQueue[_Runner | None] = queue.LifoQueue()
         for runner in [*[None] * (CORES - 1), *self._all]:  # The rest start when first needed.
             self._idle.put(runner)
         self._busy: set[_Runner] = set()
+        self._reserved: dict[int, _Runner] = {}
         self._cancelled = False
         self._lock = threading.RLock()
 
-    def run(self, request: dict[str, Any]) -> dict[str, Any]:
+    @contextlib.contextmanager
+    def _borrowed(self) -> Iterator[_Runner]:
         runner = self._idle.get()
         try:
             if runner is None:
-                runner = _Runner(self._mounts)
+                runner = _Runner(self._namespace)
                 self._all.append(runner)
+            yield runner
+        finally:
+            self._idle.put(runner)
+
+    @contextlib.contextmanager
+    def sharing_daemons(self) -> Iterator[None]:
+        """In here, a daemon that one of this thread's commands starts lives on for the next."""
+        with self._borrowed() as runner:
+            self._reserved[threading.get_ident()] = runner
+            try:
+                yield
+            finally:
+                del self._reserved[threading.get_ident()]
+                if runner not in self._busy:  # Or Ctrl-C is ending everything.
+                    runner.send(json.dumps({"end_daemons": True}))
+                    runner.receive()
+
+    def run(self, request: dict[str, Any]) -> dict[str, Any]:
+        reserved = self._reserved.get(threading.get_ident())
+        with contextlib.nullcontext(reserved) if reserved else self._borrowed() as runner:
             with self._lock:
                 if self._cancelled:
                     raise Cancelled
-                runner.send(json.dumps(request))
+                runner.send(json.dumps(request | {"spares_daemons": bool(reserved)}))
                 self._busy.add(runner)
             reply = runner.receive()
             with self._lock:
                 self._busy.discard(runner)
-        finally:
-            self._idle.put(runner)
         if reply.get("ended") == "cancelled":
             raise Cancelled
         return reply

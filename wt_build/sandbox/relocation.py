@@ -1,19 +1,16 @@
-"""Copies a project, and where the copy cannot be mounted in its place, points it at itself."""
+"""Points a copy at itself, where it cannot be mounted in the original's place."""
 
 import mmap
 import os
 import re
-import shutil
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from wt_build.errors import UserError
-from wt_build.shim.units import STATE_FOLDER, is_inside
+from wt_build.sandbox.copying import under
 from wt_build.toolchain.elf import is_elf, loads_text
 
-MAX_FILES = 1_000_000
-MAX_BYTES = 20 << 30
 # Ninja's binary log of headers. Without it Ninja rebuilds, which is wanted anyway.
 _DISPOSABLE = (".ninja_deps",)
 _UNSAFE = (
@@ -25,61 +22,12 @@ _CONFIGURED_PATH = re.compile(
 )
 
 
-def _is_only_read(folder: Path) -> bool:
-    """Large folders that builds do not write to, which the copy shares with the original."""
-    return folder.parts[-2:] == (".git", "objects") or (folder / "pyvenv.cfg").exists()
-
-
-def _walk(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
-    for entry in os.scandir(folder):
-        if entry.name != STATE_FOLDER:
-            path, status = Path(entry.path), entry.stat(follow_symlinks=False)
-            yield path, status
-            if stat.S_ISDIR(status.st_mode) and not _is_only_read(path):
-                yield from _walk(path)
-
-
-def under(base: Path, path: Path | str) -> Path:
-    """Copies keep their whole path below `base`, so relative paths between them still hold."""
-    return Path(f"{base}{path}")
-
-
-def copy_folders(folders: list[Path], base: Path) -> list[Path]:
-    """Returns the folders that were left empty, to be shared."""
-    entries, size = [], 0
-    for entry in (entry for folder in folders for entry in _walk(folder)):
-        entries.append(entry)
-        size += entry[1].st_size
-        if len(entries) > MAX_FILES or size > MAX_BYTES:
-            raise UserError(
-                f"tuning works on a copy of {folders[0]}, which holds more than {MAX_FILES:,} "
-                f"files or {MAX_BYTES >> 30} GB. Run it in the project's own folder, and link "
-                "large data in from outside."
-            )
-    shared = []
-    for folder in folders:
-        under(base, folder).mkdir(parents=True, exist_ok=True)
-    for path, status in entries:
-        copy = under(base, path)
-        if stat.S_ISDIR(status.st_mode):
-            copy.mkdir()
-            shared += [path] if _is_only_read(path) else []
-        elif stat.S_ISLNK(status.st_mode):
-            copy.symlink_to(_link_target(path, folders))
-        elif stat.S_ISREG(status.st_mode):
-            shutil.copy2(path, copy)
-    return shared
-
-
-def _link_target(link: Path, folders: list[Path]) -> str:
-    """Links into the project become relative and links out of it absolute."""
-    spelled = os.readlink(link)
-    named = os.path.join(link.parent, spelled)
-    target = os.path.join(os.path.realpath(os.path.dirname(named)), os.path.basename(named))
-    for candidate in (os.path.normpath(target), os.path.realpath(target)):
-        if any(is_inside(candidate, str(folder)) for folder in folders):
-            return os.path.relpath(candidate, link.parent)
-    return target
+def _files(folder: str | Path) -> Iterator[str]:
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files(entry.path)
+        elif entry.is_file(follow_symlinks=False):
+            yield entry.path
 
 
 class Relocation:
@@ -106,13 +54,10 @@ class Relocation:
         self._escaped = re.compile(b"|".join(loose)) if odd else None
 
     def _configured_paths(self) -> Iterator[Path]:
-        for folder in self._folders:
-            for path, status in _walk(under(self._base, folder)):
-                if path.name in ("CMakeCache.txt", "config.status") and stat.S_ISREG(
-                    status.st_mode
-                ):
-                    found = _CONFIGURED_PATH.findall(path.read_bytes())
-                    yield from (Path(os.fsdecode(spelled)) for spelled in found)
+        for path in _files(self._base):
+            if path.endswith(("/CMakeCache.txt", "/config.status")):
+                found = _CONFIGURED_PATH.findall(Path(path).read_bytes())
+                yield from (Path(os.fsdecode(spelled)) for spelled in found)
 
     def _rewrite(self, data: bytes) -> bytes:
         return self._mention.sub(lambda match: self._copies[match[2]], data)
@@ -120,23 +65,10 @@ class Relocation:
     def text(self, text: str) -> str:
         return os.fsdecode(self._rewrite(os.fsencode(text)))
 
-    def apply(self, shared: list[Path]) -> None:
+    def apply(self) -> None:
         self._refuse_outside_scripts()
-        for folder in self._folders:
-            for path, status in list(_walk(under(self._base, folder))):
-                if stat.S_ISREG(status.st_mode) and status.st_size:
-                    self._relocate(path, status)
-        for folder in shared:
-            under(self._base, folder).rmdir()
-            under(self._base, folder).symlink_to(folder)
-        # Inputs such as ../data stay within reach.
-        for parent in {parent for folder in self._folders for parent in folder.parents[:2]}:
-            for sibling in parent.iterdir() if os.access(parent, os.R_OK) else ():
-                copy = under(self._base, sibling)
-                if not os.path.lexists(copy):
-                    target = sibling.resolve()
-                    ours = any(is_inside(str(target), str(folder)) for folder in self._folders)
-                    copy.symlink_to(under(self._base, target) if ours else sibling)
+        for path in map(Path, filter(os.path.getsize, _files(self._base))):
+            self._relocate(path, path.stat())
 
     def _refuse_outside_scripts(self) -> None:
         for path in (Path(os.path.realpath(path)) for path in self._named):

@@ -1,45 +1,31 @@
 """A private copy of the project, in which every build and run takes place."""
 
+import errno
 import itertools
 import os
 import re
 import shlex
+import socket
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
 from wt_build.errors import UserError
-from wt_build.project.copying import Relocation, copy_folders, under
-from wt_build.project.runners import Runners
+from wt_build.sandbox.copying import Copy, under
+from wt_build.sandbox.relocation import Relocation
+from wt_build.sandbox.result import Result, disk_error, read_log, require_working_disk
+from wt_build.sandbox.runners import Namespace, Runners, link_to_originals, namespace_refusal
+from wt_build.sandbox.snapshot import Snapshot
 from wt_build.shim.units import Layout, is_inside
 
 type Isolation = Literal["auto", "namespace", "copy"]
 _CONFIGURED = ("CMakeCache.txt", "build.ninja", "config.status", "Makefile", "makefile")
+_REMOVE_WHEN_TOLD = 'read -r _ || sleep 1; rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }'
 _A_YEAR = 365 * 86400.0
-
-
-@dataclass(frozen=True)
-class Result:
-    status: int
-    seconds: float
-    timed_out: bool
-    stdout: bytes
-    stderr: str
-
-    @property
-    def ok(self) -> bool:
-        return self.status == 0 and not self.timed_out
-
-    @property
-    def tail(self) -> str:
-        """The end of what it printed, indented for an error message."""
-        lines = (self.stderr.strip() or self.stdout.decode(errors="replace")).splitlines()
-        return "".join(f"\n  | {line[:300]}" for line in lines[-12:])
 
 
 def _named_paths(root: Path, command: str) -> list[Path]:
@@ -65,6 +51,15 @@ def _outside_build_folders(root: Path, named: list[Path]) -> list[Path]:
             if not any(path.is_relative_to(folder) for folder in [root, *found]):
                 found = [*(folder for folder in found if not folder.is_relative_to(path)), path]
     return found
+
+
+def _private_sccache(folder: Path) -> dict[str, str]:
+    """A server that is running already would compile in the real tree, and fill the real cache."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    settings = {"SERVER_PORT": port, "DIR": folder, "CONF": folder / "none", "RECACHE": 1}
+    return {f"SCCACHE_{name}": str(value) for name, value in settings.items()}
 
 
 class Workspace:
@@ -101,7 +96,7 @@ class Workspace:
         self.scratch = Path(tempfile.mkdtemp(prefix="warmtuner-", dir=temporary))
         # It waits for this process to end, however that happens.
         self._janitor = subprocess.Popen(
-            ["sh", "-c", 'read -r _ || sleep 1; chmod -R u+rwx "$0"; rm -rf "$0"', self.scratch],
+            ["sh", "-c", _REMOVE_WHEN_TOLD, self.scratch],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -109,56 +104,69 @@ class Workspace:
         )
         self.base = self.scratch / "copy"
         self.tree = under(self.base, self.root)
-        self.trees = [under(self.base, folder) for folder in self.folders]
-        (self.scratch / "tmp").mkdir()
         try:
-            self.reset()
-        except BaseException:
-            self.__exit__()
+            (self.scratch / "tmp").mkdir()
+            self._make_copy()
+        except BaseException as error:
+            self.__exit__(type(error), error)
             raise
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, *__: object) -> None:
         if self._runners:
             self._runners.close()
         self._janitor.communicate(b"\n")
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            if is_inside(str(error.filename2 or error.filename), str(self.root)):
+                return
+            raise disk_error(self.scratch, str(error.strerror)) from error
+
+    def _make_copy(self) -> None:
+        originals = link_to_originals(self.scratch)
+        refusal = self._isolation == "copy" or namespace_refusal(originals)
+        if refusal and self._isolation == "namespace":
+            raise UserError(
+                f"this machine forbids mount namespaces ({refusal}). "
+                '`warmtuner doctor` says how to allow them. Or set isolation = "auto".'
+            )
+        copy = Copy(self.folders, self.base, None if refusal else originals)
+        self.folders = list(map(Path, copy.folders))
+        if refusal:
+            self._relocation = Relocation(self.folders, self.base, self._named)
+            self._relocation.apply()
+        mounts = [(str(under(self.base, folder)), folder) for folder in copy.folders]
+        self._runners = Runners(None if refusal else Namespace(str(originals), mounts))
+        self.view = self.tree if refusal else self.root
+        self.environment = self._environment()
+        self._as_copied = Snapshot(self.base, self.scratch / "saved")
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.base, self.scratch / "saved", self._as_copied)
 
     def reset(self) -> None:
-        """Make the copy equal to the user's tree again."""
-        if self._runners:
-            self._runners.close()
-            self.base.rename(self.new_folder())
-        shared = copy_folders(self.folders, self.base)
-        self._runners = self._mounted(shared) if self._isolation != "copy" else None
-        if self._runners is None:
-            self._isolation = "copy"
-            self._relocation = Relocation(self.folders, self.base, self._named)
-            self._relocation.apply(shared)
-            self._runners = Runners([])
-        self.view = self.tree if self._relocation else self.root
-        self.environment = self._environment()
+        """Make the copy what the user's tree was when it was copied."""
+        self._as_copied.restore()
 
-    def _mounted(self, shared: list[Path]) -> Runners | None:
-        mounts = [(folder, under(self.base, folder)) for folder in shared]
-        try:
-            return Runners([*mounts, *zip(self.trees, self.folders, strict=True)])
-        except PermissionError as error:
-            if self._isolation == "namespace":
-                raise UserError(
-                    f"this machine forbids mount namespaces ({error}). "
-                    'Allow user namespaces, or set isolation = "auto".'
-                ) from error
-            return None
+    def files(self) -> Iterator[tuple[str, list[str]]]:
+        """Each folder of the copy that a build may use, with the names of its files."""
+        for folder, below, names in os.walk(self.base):
+            below[:] = [name for name in below if name not in (".git", "site-packages")]
+            yield folder, names
 
     def _environment(self) -> dict[str, str]:
         # A make above us has a jobserver that our builds cannot reach.
         from_make = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL") if "MAKELEVEL" in os.environ else ()
         own = ("WARMTUNER", "WARMTUNER_PROJECT", "GCOV_PREFIX", "GCOV_PREFIX_STRIP", *from_make)
-        environment = {k: self.relocated(v) for k, v in os.environ.items() if k not in own}
+        environment = {
+            name: self.relocated(value)
+            for name, value in os.environ.items()
+            if name not in own and not name.startswith("SCCACHE_")
+        }
         writable = [self.scratch, *([] if self._relocation else self.folders)]
         environment |= {
             "TMPDIR": str(self.scratch / "tmp"),
             "CCACHE_DISABLE": "1",
+            **_private_sccache(self.scratch / "sccache"),
             "WARMTUNER_WRITABLE": "\n".join(map(str, writable)),
         }
         # A program that prints __DATE__ or __TIME__ must print the same in every build.
@@ -247,16 +255,19 @@ class Workspace:
                     "stdin": str(stdin or os.devnull),
                     "stdout": str(stdout or out),
                     "stderr": str(err),
+                    "logs": [str(err), *([] if stdout else [str(out)])],
                     "timeout": timeout,
                 }
             )
             if "error" in reply:
-                return Result(127, 0.0, False, b"", reply["error"])
-            self._commands.append((time.monotonic() - reply["seconds"], time.monotonic()))
-            printed = b"" if stdout else out.read_bytes()
-            timed_out = reply["ended"] == "timeout"
-            errors = err.read_text(errors="replace")
-            return Result(reply["status"], reply["seconds"], timed_out, printed, errors)
+                result = Result(127, 0.0, False, b"", reply["error"])
+            else:
+                self._commands.append((time.monotonic() - reply["seconds"], time.monotonic()))
+                printed, errors = b"" if stdout else read_log(out), read_log(err)
+                timed_out, text = reply["ended"] == "timeout", errors.decode(errors="replace")
+                result = Result(reply["status"], reply["seconds"], timed_out, printed, text)
+            require_working_disk(self.scratch, result)
+            return result
         finally:
             out.unlink(missing_ok=True)
             err.unlink(missing_ok=True)
