@@ -67,7 +67,7 @@ static int wt_host_moves_stack(void)
 }
 
 /* Hook: an offset from the frame pointer has just been written as four bytes. */
-ST_FUNC void wt_note_offset(int offset)
+ST_INLN void wt_note_offset(int offset)
 {
     if (wt_state.expanding && !nocode_wanted && offset < WT_FAR / 2)
         wt_add_place(&wt_frame.offsets, ind - 4);
@@ -112,6 +112,4 @@ static void wt_call(int count)
     gen_le32(0xec8348); /* sub $-distance, %rsp */
     wt_add_place(&wt_frame.distances, ind - 1);
 }
-#if WT_TARGET_FITS
 #define gfunc_call wt_call
-#endif
