@@ -13,7 +13,7 @@ from comparison.figures import Figures
 from comparison.presentation import plot, print_tables
 from harness import RESULTS
 
-from wt_build.offline.workloads import find_workloads
+from wt_build.learn.workloads import find_workloads
 
 
 def main() -> None:

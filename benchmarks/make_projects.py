@@ -9,8 +9,8 @@ from comparison.recipes import build_by_hand
 from harness import figure, fresh_folder, once, print_table, ratio, shell, time_trees, tune
 from programs import PROGRAMS
 
-from wt_build.decisions import Decision, needing_plugin
-from wt_build.project.profile import read_profiles, write_profiles
+from wt_build.core.decisions import Decision, needing_plugin
+from wt_build.core.profile import read_profiles, write_profiles
 
 
 def build_without_narrow_decisions(report: dict[str, Any], tuned: Path, tree: Path) -> bool:

@@ -17,12 +17,12 @@ from harness import once, print_table
 from scipy import stats
 from torch.nn.functional import softplus
 
-from wt_build.decisions import PROGRAM
-from wt_build.search.effects import estimate_effects, observations
-from wt_build.search.lessons import table_odds
-from wt_build.search.policy import MOVE, OPENING, Policy, Question
-from wt_build.search.pretraining import Training, embedding_of, fit, gather_lessons
-from wt_build.search.records import Batch, RecordFolder, group_by_project
+from wt_build.core.decisions import PROGRAM
+from wt_build.learn.effects import estimate_effects, observations
+from wt_build.learn.examples import table_odds
+from wt_build.learn.pretraining import Training, embedding_of, fit, gather_examples
+from wt_build.learn.records import Batch, RecordFolder, group_by_project
+from wt_build.search.policy import MOVE, RECIPE, Policy, Question
 
 FOLDS, SEARCHES, GROUPS, GROUP_SIZE = 5, 200, 3, 8
 ENCODERS = (
@@ -31,18 +31,18 @@ ENCODERS = (
     "FacebookAI/roberta-base",
 )
 _SHIPPED = Training()
+_WITHOUT_FACTS = ("no compiler facts", "neither")
 CHOICES = {
     "shipped": _SHIPPED,
     "the paper's: random records, equal weights": replace(
         _SHIPPED, samplers=("random",), weighting="equal"
     ),
     "sparse records, equal weights": replace(_SHIPPED, weighting="equal"),
-    "sparse records, weighted by gain": replace(_SHIPPED, weighting="gain"),
     "with the random records too": replace(_SHIPPED, samplers=("near", "tuner", "random")),
     "tuner records alone": replace(_SHIPPED, samplers=("tuner",)),
-    "no compiler facts": replace(_SHIPPED, uses_facts=False),
+    "no compiler facts": _SHIPPED,
     "no embedding": replace(_SHIPPED, encoder=""),
-    "neither": replace(_SHIPPED, encoder="", uses_facts=False),
+    "neither": replace(_SHIPPED, encoder=""),
 } | {name: replace(_SHIPPED, encoder=name) for name in ENCODERS if name != _SHIPPED.encoder}
 
 
@@ -70,14 +70,14 @@ def scores(
         weights *= boldness
     else:
         embedding = embedding_of(first, store, encoder)
-        places = [(MOVE, scope if scope in first.facts else PROGRAM), (OPENING, PROGRAM)]
+        places = [(MOVE, scope if scope in first.facts else PROGRAM), (RECIPE, PROGRAM)]
         asked = [
             Question(stage, embedding, first.facts[s], first.defaults[s]) for stage, s in places
         ]
         move, opening = policy(policy.inputs(asked))
         rows = dict(zip(policy.columns, (move - move[:, :1]).exp().tolist(), strict=True))
         weights *= [rows[name][policy.columns[name].index(value)] for name, value in effects]
-        best = gather_lessons(batches, store, Training("", ("tuner",)))[0]
+        best = gather_examples(batches, store, Training("", ("tuner",)))[0]
         odds, pro, contra = (
             opening - opening[:, :1],
             policy.table(best.pro),
@@ -92,13 +92,19 @@ def scores(
 
 
 def cross_validate(
-    store: RecordFolder, training: Training | None, boldness: float = 1
+    store: RecordFolder, training: Training | None, boldness: float = 1, has_facts: bool = True
 ) -> dict[str, list[float]]:
     projects = [members for _, members in sorted(group_by_project(store.batches()).items())]
-    lessons = [gather_lessons(members, store, training) if training else [] for members in projects]
+    examples = [
+        gather_examples(members, store, training) if training else [] for members in projects
+    ]
+    if not has_facts:
+        examples = [
+            [x._replace(question=x.question._replace(facts={})) for x in own] for own in examples
+        ]
     found = {}
     for fold in range(FOLDS):
-        others = [x for number, own in enumerate(lessons) if number % FOLDS != fold for x in own]
+        others = [x for number, own in enumerate(examples) if number % FOLDS != fold for x in own]
         policy, held_out = training and fit(others, training), defaultdict(list)
         for batch in (batch for members in projects[fold::FOLDS] for batch in members):
             held_out[batch.workload].append(batch)
@@ -116,7 +122,10 @@ def main() -> None:
     runs = {
         "untrained": partial(cross_validate, store, None),
         "untrained, three times the changes": partial(cross_validate, store, None, 3),
-    } | {name: partial(cross_validate, store, training) for name, training in CHOICES.items()}
+    } | {
+        name: partial(cross_validate, store, training, 1, name not in _WITHOUT_FACTS)
+        for name, training in CHOICES.items()
+    }
     found = {name: once(f"policy-choices/{name.replace('/', '-')}", r) for name, r in runs.items()}
     rows = []
     for name, by_workload in found.items():

@@ -13,11 +13,11 @@ from typing import Any
 from harness import figure, fresh_folder, interleave, once, print_table, ratio, seconds_of, shell
 from programs import PROGRAMS
 
-from wt_build.decisions import PROGRAM, Decision
-from wt_build.project.profile import Profile, Unit, write_profiles
-from wt_build.shim.call import Call
-from wt_build.shim.units import Layout, file_checksum
-from wt_build.toolchain import gcc
+from wt_build.core.call import Call
+from wt_build.core.decisions import PROGRAM, Decision
+from wt_build.core.profile import Profile, Unit, write_profiles
+from wt_build.core.units import Layout, file_checksum
+from wt_build.toolchain.gcc import queries
 
 SMALL = """#include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +44,7 @@ def make_project(folder: Path, settings: str | None, profile_units: int, text: s
         }
         # It changes nothing in this code, so the compiler's own time stays the same.
         decisions = frozenset([Decision(PROGRAM, "max-unroll-times", "2")])
-        write_profiles(folder, [Profile(gcc.identity("gcc"), decisions, units)])
+        write_profiles(folder, [Profile(queries.identity("gcc"), decisions, units)])
     return folder
 
 

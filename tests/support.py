@@ -10,12 +10,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from wt_build.decisions import PROGRAM, from_choices, unit_scope
-from wt_build.project.profile import Profile, Unit, read_profiles, write_profiles
-from wt_build.project.records import load_records
-from wt_build.shim.options import all_options
-from wt_build.shim.units import file_checksum, source_of
-from wt_build.toolchain import gcc
+import forked
+
+from wt_build.build.records import load_records
+from wt_build.core.decisions import PROGRAM, from_choices, unit_scope
+from wt_build.core.options import all_options
+from wt_build.core.profile import Profile, Unit, read_profiles, write_profiles
+from wt_build.core.units import file_checksum, source_of
+from wt_build.toolchain.gcc import queries
 
 HOT = """#include "hot.h"
 static unsigned char from[4096], to[4096];
@@ -74,6 +76,12 @@ def is_running(pid):
         return False
 
 
+def _checked(done, status):
+    assert status in (None, done.returncode), f"{done.args}\n{done.stdout}\n{done.stderr}"
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
 class Project:
     def __init__(self, root):
         self.root = root
@@ -118,9 +126,13 @@ class Project:
     def run(self, command, status=0, **options):
         process = self.start(command, **options)
         stdout, stderr = process.communicate(timeout=300)
-        assert status is None or process.returncode == status, f"{command}\n{stdout}\n{stderr}"
-        assert "Traceback" not in stderr, stderr
-        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+        return _checked(
+            subprocess.CompletedProcess(command, process.returncode, stdout, stderr), status
+        )
+
+    def warmtuner(self, arguments, status=0):
+        environment = os.environ | {"PWD": str(self.root)} | self.env
+        return _checked(forked.run(shlex.split(arguments), self.root, environment), status)
 
     def tool(self, name, script):
         """Puts a shell script first on PATH."""
@@ -163,7 +175,7 @@ class Project:
             for place, made in (narrow or {}).items():
                 kind = "site" if ":" in place else "function"
                 decisions |= from_choices(f"{kind}:{name}:{place}", made)
-        profile = Profile(gcc.identity(records[0].compiler), decisions, entries)
+        profile = Profile(queries.identity(records[0].compiler), decisions, entries)
         write_profiles(self.root, [*others, profile])
         if (self.outside / "calls").exists():
             self.calls()
@@ -171,12 +183,15 @@ class Project:
 
     def tune(self, options="--run ./app", **more):
         budget = "" if "--budget" in options else "--budget 40s "
-        return json.loads(self.run(f"warmtuner tune --json {budget}{options}", **more).stdout)
+        line = f"tune --json {budget}{options}"
+        return json.loads(
+            (self.run(f"warmtuner {line}", **more) if more else self.warmtuner(line)).stdout
+        )
 
     def refuses(self, options):
         budget = "" if "--budget" in options else "--budget 40s "
         before = self.state(ignoring=(".warmtuner",))
-        message = self.run(f"warmtuner tune {budget}{options}", status=1).stderr
+        message = self.warmtuner(f"tune {budget}{options}", status=1).stderr
         assert self.state(ignoring=(".warmtuner",)) == before
         return message
 

@@ -1,13 +1,25 @@
-"""A space and an evaluator that need no compiler."""
+"""A space, and a machine with a fake clock and simulated timings."""
 
-import contextlib
+import math
+import random
+from pathlib import Path
 
-from wt_build.decisions import BASELINE, PROGRAM
+from wt_build.build.artifact import Artifact, TrialError
+from wt_build.core.decisions import BASELINE, PROGRAM
+from wt_build.core.options import all_options
+from wt_build.core.profile import Profile
+from wt_build.measure.budget import Budget
+from wt_build.measure.measurement import Measurement
+from wt_build.measure.racing import Racer
+from wt_build.measure.schedule import Costs, Schedule
+from wt_build.pipeline.search.evaluator import Evaluator
+from wt_build.pipeline.search.run import run_strategy
+from wt_build.search.grpo import Learner
 from wt_build.search.space import Space
-from wt_build.search.trial import Trial
-from wt_build.shim.options import all_options
+from wt_build.search.strategy import PolicySearch
 
 UNITS = ("unit:a.c@0", "unit:b.c@0")
+RUN_SECONDS = 0.001
 
 
 def whole_space():
@@ -21,34 +33,48 @@ def whole_space():
     )
 
 
-class ExactEvaluator:
-    def __init__(self, truth, trials):
-        self.truth, self.left, self.asked = truth, trials, []
-        self.leader = Trial(BASELINE, 1.0)
+class SimulatedBench:
+    """A build takes a second. `truth` gives a candidate's speedup, or raises TrialError."""
 
-    def has_time(self):
-        return self.left > 0
+    def __init__(self, truth, noise=0.0, seed=0):
+        self.truth, self.now, self.built, self.unfit = truth, 0.0, [], set()
+        self._noise, self._random = noise, random.Random(seed)
+        self.baseline = self._artifact(BASELINE, None)
+        self.racer = Racer(self._run, seed, lambda: self.now)
 
-    def time_left(self):
-        return self.left
+    def _artifact(self, candidate, profile):
+        artifact = Artifact({Path("app"): Path(f"/simulated/{len(self.built)}")}, profile=profile)
+        vars(artifact)["code"] = repr(sorted(candidate))
+        return artifact
 
-    def evaluate(self, trials):
-        self.left -= len(trials)
-        for trial in trials:
-            trial.speedup = self.truth(trial.candidate)
-            self.asked.append(trial)
-            self.leader = max(self.leader, trial, key=lambda t: t.speedup)
-        return trials
+    def _run(self, artifact, timeout):
+        speedup = self.truth(artifact.profile.decisions) if artifact.profile else 1.0
+        seconds = RUN_SECONDS / speedup * math.exp(self._random.gauss(0, self._noise))
+        self.now += seconds
+        return Measurement.of(seconds, (seconds,), seconds)
 
-    @contextlib.contextmanager
-    def detour(self, candidate):
-        kept, self.leader = self.leader, Trial(candidate, self.truth(candidate))
-        yield
-        self.leader = max(kept, self.leader, key=lambda t: t.speedup)
+    def timeout_beside(self, seconds):
+        return math.inf
 
-    def simplify(self, candidates):
-        return [c for c in candidates if self.truth(c) >= self.leader.speedup - 1e-9]
+    def build(self, candidate):
+        self.now += 1
+        self.built.append(candidate)
+        return self._artifact(candidate, Profile("", candidate, {}))
 
-    def settle_for(self, candidate):
-        self.leader = Trial(candidate, self.truth(candidate))
-        return True
+    def build_all(self, candidates, seconds_left):
+        return {c: self.build(c) for n, c in enumerate(candidates) if seconds_left(n) > 1}
+
+    def vet(self, artifact):
+        if artifact.profile.decisions in self.unfit:
+            raise TrialError("unfit")
+
+    def evaluator(self, seconds, ships=False, build_seconds=1.0):
+        budget = Budget(seconds, self.now, lambda: self.now)
+        return Evaluator(self, Schedule(budget, Costs(RUN_SECONDS, build_seconds, 1.0), ships))
+
+
+def searched(truth, seconds, space=None, seed=0, facts=None, warm=None, **more):
+    """The evaluator, after a search of that many builds."""
+    space, evaluator = space or whole_space(), SimulatedBench(truth).evaluator(seconds + 0.9)
+    run_strategy(PolicySearch(space, Learner(space, facts or {}, seed, warm), **more), evaluator)
+    return evaluator

@@ -3,8 +3,8 @@
 import pytest
 from support import HOT
 
-from wt_build.project.products import measured_as
-from wt_build.project.profile import FINGERPRINT, Profile
+from wt_build.build.products import measured_as
+from wt_build.core.profile import FINGERPRINT, Profile
 from wt_build.toolchain.elf import code_hash
 from wt_build.toolchain.fingerprint import fingerprint
 

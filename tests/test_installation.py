@@ -37,11 +37,12 @@ def test_the_shim_runs_under_python_3_11(project, tmp_path):
     assert project.run([python, "-V"]).stdout.startswith("Python 3.11.")
     prefix = tmp_path / "prefix"
     package = prefix / "lib/python3.11/site-packages/wt_build"
-    shutil.copytree(CHECKOUT / "wt_build/shim", package / "shim")
+    for part in ("core", "shim"):
+        shutil.copytree(CHECKOUT / "wt_build" / part, package / part)
     shutil.copy(CHECKOUT / "wt_build/__init__.py", package)
     shim = shutil.copytree(CHECKOUT / "bin", prefix / "bin") / "wt-shim"
     shim.write_text(shim.read_text().replace("#!python", f"#!{python}"))
-    modules = ", ".join(f"wt_build.shim.{file.stem}" for file in package.glob("shim/[a-z]*.py"))
+    modules = ", ".join(f"wt_build.{f.parent.name}.{f.stem}" for f in package.glob("*/[a-z]*.py"))
     project.run([python, "-S", "-c", f"import {modules}"], cwd=package.parent)
     project.with_program("harvest = true").give_profile("CC=wt-cc make", {"level": "3"})
     project.run(f"make clean && WARMTUNER=strict CC={prefix}/bin/wt-cc make")

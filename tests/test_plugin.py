@@ -8,9 +8,9 @@ import shutil
 import pytest
 from support import Project, only
 
-from wt_build.project.profile import read_profiles
-from wt_build.toolchain import clones, gcc
-from wt_build.tuning.survey import parse_survey
+from wt_build.core.profile import read_profiles
+from wt_build.pipeline.profile.survey import parse_survey
+from wt_build.toolchain.gcc import clones, queries
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="clones are for x86")
 GCC = shutil.which(os.environ.get("PLUGIN_TEST_GCC", "gcc"))
@@ -179,7 +179,9 @@ def test_one_call_is_forced_and_one_forbidden_even_after_edits(project, extra):
 
 
 def test_the_survey_joins_calls_with_gccs_remarks(project):
-    flags = f"-fplugin={gcc.plugin_for(GCC)} -fplugin-arg-warmtuner-survey -fopt-info-inline-all=r"
+    flags = (
+        f"-fplugin={queries.plugin_for(GCC)} -fplugin-arg-warmtuner-survey -fopt-info-inline-all=r"
+    )
     said = (
         project.write({"a.c": CALLS}).run(f"{GCC} -O2 -fno-partial-inlining {flags} -c a.c").stderr
     )
@@ -234,7 +236,7 @@ def test_tuning_goes_on_without_plugin_headers(tmp_path):
     assert re.search(r"apt-get install gcc-\d+-plugin-dev", result["notes"][0])
 
 
-@pytest.mark.skipif(not gcc.clone_levels(GCC), reason="this CPU has no AVX2")
+@pytest.mark.skipif(not queries.clone_levels(GCC), reason="this CPU has no AVX2")
 @pytest.mark.parametrize("pins", ["", "pin = { lto = true, pgo = true }"])
 def test_portable_tuning_ships_checked_clones_and_a_fallback(tmp_path, pins):
     # SSE2 has no 32-bit multiply or minimum, so AVX2 is several times as fast.
@@ -268,7 +270,7 @@ unsigned work(int rounds, int size) {
     project.run(result["rebuild"], status=2, env={"WARMTUNER": "strict"})
 
 
-@pytest.mark.skipif(not gcc.clone_levels(GCC), reason="this CPU has no AVX2")
+@pytest.mark.skipif(not queries.clone_levels(GCC), reason="this CPU has no AVX2")
 def test_a_clone_that_is_wrong_on_another_cpu_is_rejected(tmp_path):
     project = Project(tmp_path / "project").with_program(only("level", "clones"))
     main = (project / "main.c").read_text()

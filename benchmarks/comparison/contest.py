@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from harness import RESULTS, once, shell, tune
 
-from comparison.arena import build, subject_in
+from comparison.arena import build, target_in
 from comparison.entries import (
     O3,
     OURS,
@@ -25,9 +25,9 @@ from comparison.gcc_options import options_of
 from comparison.recipes import RECIPES, build_by_hand
 from comparison.stand import Stand
 from comparison.steadiness import steadily
-from wt_build.project.profile import read_profiles
-from wt_build.project.settings import load_settings
-from wt_build.tuning.history import load_history
+from wt_build.core.profile import read_profiles
+from wt_build.pipeline.search.history import load_history
+from wt_build.settings import load_settings
 
 SECOND_INPUT = "second-input.toml"
 _ROUNDS_FOR_THE_SEED = 5
@@ -56,9 +56,9 @@ class Contest:
     @cached_property
     def _facts(self) -> dict[str, Any]:
         def find() -> dict[str, Any]:
-            with subject_in(self._workload) as (subject, baseline):
-                products = [subject.workspace.shown(place) for place in baseline.products]
-                return {"products": products, "compiler": subject.compiler_path}
+            with target_in(self._workload) as (target, session):
+                products = [target.workspace.shown(place) for place in session.baseline.products]
+                return {"products": products, "compiler": target.compiler_path}
 
         return once(f"{self._place}/facts", find)
 
@@ -95,7 +95,7 @@ class Contest:
         history = load_history(tree)
         changes = [
             (at, Choice.of(decisions))
-            for (at, _), decisions in zip(history.leaders, history.decisions, strict=True)
+            for (at, _), decisions in zip(history.incumbents, history.decisions, strict=True)
         ]
         leaders = leaders_at_moments(Choice(), changes, self._budget)
         # What shipped need not be the last leader, and is rebuilt from this if its build is gone.
@@ -125,12 +125,12 @@ class Contest:
         names = {c: {m: name_of(x) for m, x in e.leaders.items()} for c, e in entries.items()}
         for ours in OURS.keys() & entries.keys():
             names[ours][self._budget] = _shipped_name(entries[ours])
-        with subject_in(self._workload) as (subject, _):
+        with target_in(self._workload) as (target, _):
             for contender, entry in entries.items():
                 for moment, choice in entry.leaders.items():
                     if not self._stand.has(name := names[contender][moment]):
-                        files = build(subject, choice).files
-                        shown = {subject.workspace.shown(p): file for p, file in files.items()}
+                        files = build(target, choice).files
+                        shown = {target.workspace.shown(p): file for p, file in files.items()}
                         self._stand.keep(name, [shown[p] for p in self._facts["products"]])
         return names
 

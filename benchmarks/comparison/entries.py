@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from wt_build.decisions import Decision
+from wt_build.core.decisions import Decision
 
 OWN_SPACE_PEERS = ("random", "grouptuner", "opentuner")
 PEER_IN_OUR_SPACE = "opentuner-our-space"

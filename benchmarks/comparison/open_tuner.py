@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote_plus, unquote_plus
 
@@ -16,10 +17,10 @@ from opentuner.search import manipulator as parameters
 from comparison.arena import Arena
 from comparison.entries import Choice
 from comparison.gcc_options import negated, options_of
-from wt_build.decisions import PROGRAM, Decision
-from wt_build.project.settings import Settings
+from wt_build.core.decisions import PROGRAM, Decision
+from wt_build.pipeline.profile.space import look_over
 from wt_build.sandbox.runners import CORES
-from wt_build.tuning.options import look_over
+from wt_build.settings import Settings
 
 type Configuration = dict[str, Any]
 _DEFAULT = "default"
@@ -74,8 +75,8 @@ def in_its_own_space(arena: Arena) -> None:
 
 def in_our_space(arena: Arena, recipe: str) -> None:
     """That of `--cpu native`, since the `recipe` that seeds it may use this CPU."""
-    ours, _ = look_over(arena.subject, Settings(cpu="native"))
-    everything = ours.recipe({"lto": "on", "pgo": "on"} | ours.cpus[0])
+    ours = look_over(replace(arena.session, settings=Settings(cpu="native")), arena.target).space
+    everything = ours.recipe({"lto": "on", "pgo": "on"}) | ours.instruction_sets[0]
     # OpenTuner would take a slash in a name for a step into a nested configuration.
     values = {
         f"{quote_plus(scope)} {name}": listed
@@ -84,12 +85,12 @@ def in_our_space(arena: Arena, recipe: str) -> None:
     }
     values |= {f"{PROGRAM} {n}": ours.values[PROGRAM].get(n, []) for n in ("level", "lto", "pgo")}
     space = [parameters.EnumParameter(key, [_DEFAULT, *listed]) for key, listed in values.items()]
-    space.append(parameters.EnumParameter("cpu", list(range(len(ours.cpus) + 1))))
+    space.append(parameters.EnumParameter("cpu", list(range(len(ours.instruction_sets) + 1))))
 
     def spell(chosen: Configuration) -> Choice:
         keys = (key for key in values if chosen[key] != _DEFAULT)
         made = {Decision(*map(unquote_plus, key.split()), chosen[key]) for key in keys}
-        made |= ours.recipe([{}, *ours.cpus][chosen["cpu"]])
+        made |= [frozenset(), *ours.instruction_sets][chosen["cpu"]]
         return Choice.of(made)
 
     level, *parts = recipe.split()

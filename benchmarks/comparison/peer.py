@@ -12,13 +12,13 @@ def main(name: str, folder: str, seconds: str, recipe: str) -> None:
     import msgspec
 
     from comparison import simple_peers
-    from comparison.arena import Arena, subject_in
+    from comparison.arena import Arena, target_in
+    from wt_build.measure.budget import Budget
     from wt_build.sandbox.runners import Cancelled
-    from wt_build.tuning.budget import Budget
 
     random.seed(0)
-    with subject_in(Path(folder)) as (subject, baseline):
-        arena = Arena(subject, baseline, Budget(int(seconds), started))
+    with target_in(Path(folder)) as (target, session):
+        arena = Arena(target, session, Budget(int(seconds), started))
         with contextlib.suppress(Cancelled):
             if name == "random":
                 simple_peers.random_search(arena, random.Random(0))

@@ -7,9 +7,9 @@ from pathlib import Path
 from comparison.arena import Arena
 from comparison.entries import Choice
 from comparison.gcc_options import negated, options_of
-from wt_build import offline
+from wt_build import learn
 from wt_build.sandbox.runners import CORES
-from wt_build.toolchain import gcc
+from wt_build.toolchain.gcc import queries
 
 _POOL = 10
 type Switches = dict[str, bool]
@@ -27,9 +27,7 @@ def _choice(switches: Switches) -> Choice:
 
 
 def random_search(arena: Arena, chance: random.Random) -> None:
-    flags = [
-        flag for (flag,) in _groups(Path(offline.__file__).with_name("paper_flags.txt"), arena)
-    ]
+    flags = [flag for (flag,) in _groups(Path(learn.__file__).with_name("paper_flags.txt"), arena)]
     while True:
         drawn = [{flag: chance.random() < 0.5 for flag in flags} for _ in range(CORES)]
         arena.measure(list(map(_choice, drawn)), 3)
@@ -42,7 +40,7 @@ def accepts_worse(time: float, worst: float, progress: float, chance: random.Ran
 
 def group_tuner(arena: Arena, chance: random.Random) -> None:
     groups = _groups(Path(__file__).with_name("grouptuner_groups.txt"), arena)
-    at_o3 = gcc.defaults(arena.compiler, ("-O3",))
+    at_o3 = queries.defaults(arena.compiler, ("-O3",))
 
     def mutated(parent: Switches) -> Switches:
         flipped = (flag for flag in chance.choice(groups) if chance.random() < 0.5)

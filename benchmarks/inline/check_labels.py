@@ -12,10 +12,10 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.inline.recipes import RECIPES, configured_tree
+from wt_build.build.recording import record_build
 from wt_build.inline.compilations import Compilation, Skipped, from_records
 from wt_build.inline.extraction import extract
 from wt_build.inline.features import NAMES
-from wt_build.project.recording import record_build
 from wt_build.sandbox.workspace import Workspace
 
 # Each call gets a relocation and keeps its own line. None of these affects inlining.

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 from wt_build.inline import evaluation
 from wt_build.inline.dataset import read_tables, write_table
 from wt_build.inline.features import CONTRACTS, NAMES

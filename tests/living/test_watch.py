@@ -8,7 +8,7 @@ import pytest
 from support import HOT, only, wait_until
 from watchdog.events import EventsLostEvent
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 from wt_build.watch.inputs import Inputs
 from wt_build.watch.refresh import refresh
 from wt_build.watch.watcher import Watcher

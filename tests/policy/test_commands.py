@@ -8,8 +8,8 @@ import socket
 import pytest
 from support import HOT, Project, only, wait_until
 
-from wt_build.search.policy_file import read_header
-from wt_build.search.records import RecordFolder
+from wt_build.learn.records import RecordFolder
+from wt_build.pretrained.header import read_header
 
 OFFLINE = "program-independent part"
 QUICK = "--count 1 --batch-time 4s"

@@ -9,7 +9,7 @@ import pytest
 
 WEIGHTS = random.Random(0).randbytes(300_000)
 DIGEST = hashlib.sha256(WEIGHTS).hexdigest()
-FETCH = ["python", "-c", "from wt_build.search.download import *; fetch_weights('an/encoder')"]
+FETCH = ["python", "-c", "from wt_build.pretrained.download import *; fetch_weights('an/encoder')"]
 
 
 class Hub(BaseHTTPRequestHandler):

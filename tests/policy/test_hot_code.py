@@ -5,17 +5,17 @@ import torch
 from hypothesis import given, strategies
 from transformers import BertConfig, BertModel, BertTokenizerFast
 
-from wt_build.search.encoder import Encoder, EncoderError
-from wt_build.toolchain.assembly import instruction_mix
+from wt_build.pretrained.encoder import Encoder, EncoderError
+from wt_build.toolchain.definitions import find_definitions
+from wt_build.toolchain.gcc.assembly import instruction_mix
 from wt_build.toolchain.remarks import parse_vectorising
-from wt_build.tuning.hot_code import find_definitions
 
 LAYOUTS = [
     "int NAME(void) {\n    if (a) {\n        b(c);\n    }\n}",
     "static long\nNAME (int a,\n      int b)\n{\n  return a;\n}",
     "local int NAME(s, n)\n    state *s;\n    int n; /* a count */\n{\n    return n;\n}",
     "static int NAME(int a) { return a; }",
-    "const char *Reader::NAME(int a) const {\n\treturn 0;\n}",
+    '  static char *NAME(void (*f)(int)) {\n    return "}";\n  }',
 ]
 BETWEEN = ["", "int declared(int a);", "/* note(this) */", "#define MACRO(a) { a }"]
 PARTS = strategies.tuples(strategies.sampled_from(BETWEEN), strategies.sampled_from(LAYOUTS))
@@ -29,12 +29,26 @@ def test_definitions_are_found_in_every_usual_layout(parts):
         start = len(lines) + 2 + layout.startswith("static long")
         lines += [before, *own]
         expected[f"f{number}"] = start, len(lines)
-    assert find_definitions("\n".join(lines)) == expected
+    assert find_definitions("\n".join(lines).encode(), is_c=True) == expected
+
+
+def test_methods_and_templates_go_by_their_own_names():
+    source = b"""namespace n {
+    struct Reader { int &get() const { return at; } int at; };
+    const char *Reader::name(int a) const {
+        return 0;
+    }
+    template <class T> T Box<T>::twice(T a) { return a + a; }
+    }"""
+    assert find_definitions(source, is_c=False) == {"get": (2, 2), "name": (3, 5), "twice": (6, 6)}
 
 
 @given(strategies.text("(){};\n a#"))
 def test_any_text_gives_lines_that_exist(text):
-    assert all(1 <= a <= b <= text.count("\n") + 1 for a, b in find_definitions(text).values())
+    assert all(
+        1 <= a <= b <= text.count("\n") + 1
+        for a, b in find_definitions(text.encode(), True).values()
+    )
 
 
 def test_gccs_own_remarks_and_assembly_are_understood(project):

@@ -10,21 +10,18 @@ import pytest
 import torch
 from hypothesis import given, settings, strategies
 from safetensors.torch import load_file, save_file
-from synthetic import UNITS, ExactEvaluator, whole_space
+from synthetic import UNITS, searched, whole_space
 
-from wt_build.decisions import BASELINE, PROGRAM, Decision, from_choices
-from wt_build.errors import UserError
-from wt_build.offline.tables import influence_rows, over_seeds
-from wt_build.search import checkpoint
-from wt_build.search.checkpoint import load_policy, save_policy
-from wt_build.search.grpo import Learner
-from wt_build.search.policy import MOVE, Question
-from wt_build.search.policy_file import HEADER_KEY, SHIPPED, locate
-from wt_build.search.pretraining import Training, pretrain
-from wt_build.search.records import Batch, Record, RecordFolder, group_by_project
-from wt_build.search.strategy import search
-from wt_build.search.warm_start import WarmStart
-from wt_build.shim.options import Option, all_options
+from wt_build.core.decisions import BASELINE, PROGRAM, Decision, from_choices
+from wt_build.core.errors import UserError
+from wt_build.core.options import Option, all_options
+from wt_build.learn.pretraining import Training, pretrain
+from wt_build.learn.records import Batch, Record, RecordFolder, group_by_project
+from wt_build.learn.tables import influence_rows, over_seeds
+from wt_build.pretrained import checkpoint
+from wt_build.pretrained.checkpoint import load_policy, save_policy
+from wt_build.pretrained.header import HEADER_KEY, SHIPPED, locate
+from wt_build.search.policy import MOVE, Question, WarmStart
 
 PLAIN = Training(encoder="")
 # What pays depends on a fact about the program. The table gives each of these its least weight.
@@ -52,8 +49,10 @@ def batch_of(number, workload="", sources=()):
     drawn += [("tuner", "", {"level": "3"} | more) for more in ({}, {"pgo": "on"}, {"lto": "on"})]
     for sampler, scope, chosen in drawn:
         changes = from_choices(scope or PROGRAM, chosen)
-        edge = math.log(truth(kind)(changes)) + draw.gauss(0, 0.005)
-        batch.records.append(Record(sampler, 0, changes, scope, math.exp(edge), edge, 0.005))
+        log_ratio = math.log(truth(kind)(changes)) + draw.gauss(0, 0.005)
+        batch.records.append(
+            Record(sampler, 0, changes, scope, math.exp(log_ratio), log_ratio, 0.005)
+        )
     return batch
 
 
@@ -65,17 +64,18 @@ def trained(tmp_path_factory):
     return folder / "policy"
 
 
-def searched(kind, seed, path, trials):
-    space, evaluator = whole_space(), ExactEvaluator(truth(kind), trials)
+def searched_from(path, kind, seed, trials, told=None):
     warm = path and WarmStart(load_policy(path)[0])
-    search(space, Learner(space, facts_of(kind), seed, warm), evaluator, [], [])
-    return evaluator
+    return searched(truth(kind), trials, None, seed, facts_of(kind if told is None else told), warm)
 
 
 @pytest.mark.parametrize("kind", PAYS)
 def test_a_warm_search_reaches_in_a_quarter_of_the_trials_what_a_cold_one_does(trained, kind):
     def reached(path, trials):
-        return math.prod(searched(kind, seed, path, trials).leader.speedup for seed in range(4))
+        return math.prod(
+            truth(kind)(searched_from(path, kind, seed, trials).incumbent.candidate)
+            for seed in range(4)
+        )
 
     assert reached(trained, 20) >= reached(None, 80) - 1e-9 > 1.05 * reached(None, 20)
 
@@ -83,16 +83,13 @@ def test_a_warm_search_reaches_in_a_quarter_of_the_trials_what_a_cold_one_does(t
 def test_the_opening_follows_the_facts_and_a_wrong_one_is_put_right(trained):
     def first_with_pgo(evaluator):
         return next(
-            n for n, t in enumerate(evaluator.asked) if (PROGRAM, "pgo", "on") in t.candidate
+            n for n, t in enumerate(evaluator.log.trials) if (PROGRAM, "pgo", "on") in t.candidate
         )
 
-    assert first_with_pgo(searched(0, 0, trained, 60)) < 4
-    space, misled = whole_space(), ExactEvaluator(truth(0), 60)
-    search(
-        space, Learner(space, facts_of(1), 0, WarmStart(load_policy(trained)[0])), misled, [], []
-    )
+    assert first_with_pgo(searched_from(trained, 0, 0, 60)) < 4
+    misled = searched_from(trained, 0, 0, 60, told=1)
     assert first_with_pgo(misled) > 4
-    assert (PROGRAM, "pgo", "on") in misled.leader.candidate
+    assert (PROGRAM, "pgo", "on") in misled.incumbent.candidate
 
 
 def lifts(policy, kind=0):
@@ -101,7 +98,7 @@ def lifts(policy, kind=0):
     return {(n, v): row[i] - row[0] for (n, values), row in rows for i, v in enumerate(values)}
 
 
-@pytest.mark.parametrize("weighting", ["equal", "gain", "credit"])
+@pytest.mark.parametrize("weighting", ["equal", "credit"])
 def test_every_weighting_finds_what_pays(tmp_path, weighting):
     training = replace(PLAIN, weighting=weighting, epochs=25)
     found = lifts(pretrain([batch_of(n) for n in range(8)], RecordFolder(tmp_path), training)[0])

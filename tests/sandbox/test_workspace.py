@@ -7,7 +7,7 @@ import sys
 import pytest
 from support import Project, is_running
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 from wt_build.sandbox import copying
 from wt_build.sandbox.runner import KEPT_BYTES
 from wt_build.sandbox.workspace import Workspace

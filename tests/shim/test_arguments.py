@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from wt_build.shim.call import Call
+from wt_build.core.call import Call
 
 A, B = "int a(void) { return 1; }\n", "int a(void); int main(void) { return a() - 1; }\n"
 

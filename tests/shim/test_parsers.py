@@ -10,11 +10,12 @@ import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wt_build.decisions import Decision, unit_scope
-from wt_build.errors import UserError
-from wt_build.project.profile import Profile, Unit, format_ranges, lock_text, read_profiles
-from wt_build.shim import depfile, lock, response
-from wt_build.shim.call import Call
+from wt_build.core import lock, response
+from wt_build.core.call import Call
+from wt_build.core.decisions import Decision, unit_scope
+from wt_build.core.errors import UserError
+from wt_build.core.profile import Profile, Unit, format_ranges, lock_text, read_profiles
+from wt_build.shim import depfile
 from wt_build.shim.switches import Switches
 
 names = st.binary(min_size=1, max_size=12).filter(lambda b: b"\0" not in b).map(os.fsdecode)

@@ -9,8 +9,8 @@ import time
 import pytest
 from support import is_running, wait_until
 
-from wt_build.project.profile import lock_text
-from wt_build.shim.state import write_whole
+from wt_build.core.files import write_whole
+from wt_build.core.profile import lock_text
 
 COMPILE = "wt-cc -O2 -Wall -c hot.c"
 
@@ -113,7 +113,9 @@ def test_it_imports_nothing_slow(project):
         for line in (["wt-cc", "", "--version"], ["wt-cc", "", "-O2", "-MD", "-c", "hot.c"])
     ]
     at_start, in_all = ({row.split("|")[-1].strip() for row in t.splitlines()} for t in imports)
-    assert {n for n in in_all - at_start if not n.startswith("wt_build.shim")} <= {"zlib"}
+    assert {
+        n for n in in_all - at_start if not n.startswith(("wt_build.shim", "wt_build.core"))
+    } <= {"zlib"}
     assert not {"wt_build.project", "wt_build.errors", "json", "subprocess"} & in_all
 
 

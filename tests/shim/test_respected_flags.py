@@ -5,17 +5,17 @@ import platform
 import pytest
 from support import HOT
 
-from wt_build.shim import inject
-from wt_build.shim.call import Call
-from wt_build.shim.options import all_options
-from wt_build.toolchain import gcc
+from wt_build.core import gcc_flags
+from wt_build.core.call import Call
+from wt_build.core.options import all_options
+from wt_build.toolchain.gcc import queries
 
 x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="uses x86 options")
 HASWELL = {"arch": "haswell", "fp-contract": "off"}
 
 
 def flags(line, choices):
-    return inject.flags_for(Call([*line.split(), "-c", "a.c"], "/"), choices)
+    return gcc_flags.flags_for(Call([*line.split(), "-c", "a.c"], "/"), choices)
 
 
 @x86
@@ -33,12 +33,12 @@ def test_no_value_in_the_table_changes_meaning_abi_or_hardening():
         stack-clash-protection allow-store-data-races finite-loops finite-math-only pack-struct
         associative-math signed-zeros fp-contract math-errno delete-null-pointer-checks plt
         semantic-interposition reg-struct-return asynchronous-unwind-tables""".split()  # noqa: SIM905
-    accepted = gcc.accepted_values("gcc")
-    before = gcc.defaults("gcc", tuple(own.split()))
+    accepted = queries.accepted_values("gcc")
+    before = queries.defaults("gcc", tuple(own.split()))
     assert len(everything) > 200
     for pick in (0, -1):
         choices = {n: v[pick] for n, v in accepted.items() if all_options()[n].weight}
-        after = gcc.defaults("gcc", (*own.split(), *flags(own, choices)))
+        after = queries.defaults("gcc", (*own.split(), *flags(own, choices)))
         assert len(after) > 200
         assert [after.get(name) for name in guarded] == [before.get(name) for name in guarded]
 
@@ -59,12 +59,12 @@ def test_an_option_that_the_user_spelled_stays(own, choices):
 
 def test_pgo_does_not_bring_back_vectorising():
     call = Call(["-O2", "-fno-tree-vectorize", "-c", "a.c"], "/")
-    args = inject.with_pgo(call, ["-O2", "-fno-tree-vectorize", "-O3"], "/none", "a", False)
-    assert gcc.defaults("gcc", tuple(args))["tree-loop-vectorize"] == "off"
+    args = gcc_flags.with_pgo(call, ["-O2", "-fno-tree-vectorize", "-O3"], "/none", "a", False)
+    assert queries.defaults("gcc", tuple(args))["tree-loop-vectorize"] == "off"
 
 
 def test_raising_o1_brings_no_strict_aliasing():
-    raised = gcc.defaults("gcc", ("-O1", *flags("-O1", {"level": "3"})))
+    raised = queries.defaults("gcc", ("-O1", *flags("-O1", {"level": "3"})))
     assert (raised["strict-aliasing"], raised["tree-loop-vectorize"]) == ("off", "on")
 
 
@@ -77,7 +77,7 @@ def test_special_builds_get_nothing(project, own):
     project.with_program().spy().give_profile(line, {"level": "3"})
     assert project.run(line).stderr == ""
     assert project.calls() == [line.split()[1:]]
-    assert inject.reason_to_leave_alone(Call(line.split()[1:], "/"))
+    assert gcc_flags.reason_to_leave_alone(Call(line.split()[1:], "/"))
 
 
 @x86
@@ -92,12 +92,12 @@ def test_fma_is_not_brought_in_but_is_kept_where_it_was(project):
 
 @x86
 def test_cpu_choices_are_resolved_and_turn_contraction_off():
-    for choice in gcc.cpu_choices("gcc", "native"):
+    for choice in queries.cpu_choices("gcc", "native"):
         assert all(all_options()[name].allows(value) for name, value in choice.items())
         assert "native" not in str(choice)
-    assert gcc.cpu_choices("gcc", "portable") == []
-    assert gcc.cpu_choices("gcc", "x86-64-v2") == [{"arch": "x86-64-v2"}]
-    assert all(choice["fp-contract"] == "off" for choice in gcc.cpu_choices("gcc", "x86-64-v3"))
+    assert queries.cpu_choices("gcc", "portable") == []
+    assert queries.cpu_choices("gcc", "x86-64-v2") == [{"arch": "x86-64-v2"}]
+    assert all(choice["fp-contract"] == "off" for choice in queries.cpu_choices("gcc", "x86-64-v3"))
 
 
 def test_fast_math_never_reaches_a_link(project):

@@ -7,7 +7,7 @@ import time
 import pytest
 from support import Project
 
-from wt_build.project.profile import write_profiles
+from wt_build.core.profile import write_profiles
 
 MAKE = "make CC=wt-cc CFLAGS='-O2 -MMD'"
 

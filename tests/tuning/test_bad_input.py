@@ -3,7 +3,7 @@
 import pytest
 from support import only
 
-from wt_build.project.settings import load_settings
+from wt_build.settings import load_settings
 
 
 @pytest.mark.parametrize(

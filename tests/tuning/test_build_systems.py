@@ -6,8 +6,8 @@ import time
 import pytest
 from support import SOURCES, only
 
+from wt_build.core.units import source_of
 from wt_build.resources import resource_dir
-from wt_build.shim.units import source_of
 
 MODULE = f"-DCMAKE_MODULE_PATH={resource_dir('cmake')}"
 RELEASE = "-DCMAKE_BUILD_TYPE=RelWithDebInfo"
@@ -179,8 +179,8 @@ app_LDADD = libhot.la
     result = project.tune("--run ./app --budget 60s")
     assert project.state() == before
     assert (result["outcome"], result["notes"]) == ("tuned", [])
-    variants = [u.is_tuned for n, u in project.profile.units.items() if source_of(n) == "hot.c"]
-    assert sorted(variants) == [False, True]  # The static copy is a unit of its own.
+    artifacts = [u.is_tuned for n, u in project.profile.units.items() if source_of(n) == "hot.c"]
+    assert sorted(artifacts) == [False, True]  # The static copy is a unit of its own.
     assert "warmtuner:" not in project.run(result["rebuild"]).stderr
     assert project.is_measured(".libs/libhot.so")
     project.run("./configure CC=wt-cc && make clean && make")

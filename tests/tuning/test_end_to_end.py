@@ -6,8 +6,8 @@ import shutil
 import pytest
 from support import HOT, MAIN, MAKEFILE, Project, only
 
-from wt_build.decisions import PROGRAM, made_at
-from wt_build.shim.units import source_of
+from wt_build.core.decisions import PROGRAM, made_at
+from wt_build.core.units import source_of
 from wt_build.toolchain.elf import code_hash
 
 LEVEL_ONLY = only("level")
@@ -303,7 +303,7 @@ def test_a_profile_that_the_settings_now_rule_out_is_kept_and_named(project):
     assert made_at(project.profile.decisions, PROGRAM) == {"fast-math": "on"}
 
 
-def test_a_winner_that_fails_the_tests_gives_way_to_an_earlier_leader(project):
+def test_a_winner_that_fails_the_tests_gives_way_to_an_earlier_incumbent(project):
     # Only LTO sees that `step` returns its argument, which leaves nothing of the loop.
     slow = "unsigned slow(unsigned n) { for (int i = 0; i < 20000000; i++) n = step(n); return n; }"
     files = {"hot.c": f"{HOT}unsigned step(unsigned);{slow}"}

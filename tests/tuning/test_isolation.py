@@ -78,7 +78,7 @@ def journal(project):
 
 def test_ctrl_c_confirms_and_keeps_the_best_so_far(project):
     tuning = start_tuning(project.with_program(), budget="1h")
-    wait_until(lambda: '"leader": [' in journal(project))
+    wait_until(lambda: '"incumbent": [' in journal(project))
     assert "another `warmtuner tune`" in project.run("warmtuner tune", status=1).stderr
     tuning.send_signal(signal.SIGINT)
     printed, _ = tuning.communicate(timeout=200)

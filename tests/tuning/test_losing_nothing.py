@@ -5,9 +5,9 @@ import json
 import pytest
 from support import HOT, MAKEFILE, only, wait_until
 
-from wt_build.decisions import PROGRAM, made_at
-from wt_build.project.profile import read_profiles
-from wt_build.project.redaction import without_secrets
+from wt_build.core.decisions import PROGRAM, made_at
+from wt_build.core.profile import read_profiles
+from wt_build.pipeline.write.redaction import without_secrets
 
 QUICK = 'policy = "none"\nrun = "./app"\n'
 WRONG = '__attribute__((constructor)) static void start(void) { __builtin_puts("oops"); }'
@@ -121,7 +121,7 @@ def test_objects_that_keep_the_earlier_profile_do_not_pass_for_the_baseline(proj
 def test_a_failure_of_the_machine_is_neither_a_result_nor_remembered(project, message, expected):
     project.with_program(QUICK + only("level"))
     project.spy(f'case "$*" in *hot.c*-O3*) echo "{message}" >&2; exit 1;; esac')
-    assert expected in project.run("warmtuner tune --budget 40s", status=1).stderr
+    assert expected in project.warmtuner("tune --budget 40s", status=1).stderr
     (journal,) = project.root.glob(".warmtuner/trials/*")
     trials = (json.loads(line)["trial"] for line in journal.read_text().splitlines() if line)
     assert not any(trial["rejected"] for trial in trials)

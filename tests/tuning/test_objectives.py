@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, strategies
 from support import HOT, only, wait_until
 
+from wt_build.measure.measurement import FigureError, Scoring, read_google_benchmark
 from wt_build.measure.outputs import Outputs, Tolerance
-from wt_build.measure.score import FigureError, Scoring, read_google_benchmark
 from wt_build.toolchain.elf import loaded_size
 
 FIGURES = strategies.floats(1e-9, 1e12)

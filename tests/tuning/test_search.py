@@ -5,15 +5,14 @@ import random
 import statistics
 
 import pytest
-from synthetic import UNITS, ExactEvaluator, whole_space
+from synthetic import UNITS, SimulatedBench, searched, whole_space
 
-from wt_build.decisions import BASELINE, PROGRAM, Decision
+from wt_build.core.decisions import BASELINE, PROGRAM, Decision
+from wt_build.measure.confirmation import Confirmation
 from wt_build.measure.racing import Racer
 from wt_build.measure.statistics import speedup
 from wt_build.search.grpo import FAILURE_REWARD, Hyperparameters, Learner
 from wt_build.search.shrinking import shrink
-from wt_build.search.strategy import search
-from wt_build.tuning.verdict import Confirmation
 
 FACTS, GROUP_SIZE = {}, Hyperparameters().group_size
 
@@ -78,29 +77,30 @@ def test_a_sample_changes_one_scope_and_is_seeded():
 
 
 def test_search_repeats_nothing_and_shrinks_to_what_matters():
-    truth, space = objective(1), whole_space()
-    first, second = ExactEvaluator(truth, 50), ExactEvaluator(truth, 50)
-    search(space, Learner(space, FACTS, 0), first, [], [])
-    search(space, Learner(space, FACTS, 0), second, first.asked, [first.leader.candidate])
-    asked = [trial.candidate for trial in first.asked + second.asked[1:]]
+    truth = objective(1)
+    first = searched(truth, 50)
+    second = searched(truth, 50, earlier=first.log.trials, seeds=[first.incumbent.candidate])
+    asked = [trial.candidate for trial in first.log.trials + second.log.trials[1:]]
     assert len(set(asked)) == len(asked)
-    before, second.left = second.leader, 1
-    shrink(space, second)
-    assert second.leader.speedup >= before.speedup - 1e-9 > 1.1
-    assert second.leader.candidate < before.candidate
-    assert all(truth([decision]) > 1 for decision in second.leader.candidate)
+    before, shrinking = second.incumbent.candidate, SimulatedBench(truth).evaluator(1000)
+    shrinking.start_from(before)
+    shrink(whole_space(), shrinking)
+    assert truth(shrinking.incumbent.candidate) >= truth(before) - 1e-9 > 1.1
+    assert shrinking.incumbent.candidate < before
+    assert all(truth([decision]) > 1 for decision in shrinking.incumbent.candidate)
 
 
 def test_a_crowd_of_idle_flags_goes_in_few_builds():
     space, useful = whole_space(), Decision(UNITS[0], "web", "on")
     idle = [Decision(UNITS[0], n, v[0]) for n, v in space.moves(BASELINE, UNITS[0]).items()][:23]
-    evaluator, built = ExactEvaluator(lambda candidate: 1 + (useful in candidate), 1), []
-    evaluator.settle_for(frozenset([useful, *idle]))
-    simplify = evaluator.simplify
-    evaluator.simplify = lambda candidates: built.extend(candidates) or simplify(candidates)
+    evaluator = (bench := SimulatedBench(lambda c: 1 + (useful in c))).evaluator(1000)
+    evaluator.start_from(frozenset([useful, *idle]))
     shrink(space, evaluator)
-    assert evaluator.leader.candidate == {useful}
-    assert len(built) < 15
+    assert evaluator.incumbent.candidate == {useful}
+    assert (
+        len([c for c in bench.built if c not in (t.candidate for t in evaluator.log.incumbents)])
+        < 15
+    )
 
 
 def noisy_runs(rng, seconds, count):
@@ -123,9 +123,9 @@ def test_intervals_cover_the_truth_and_equal_code_rarely_passes(pairs):
 
 def test_losers_are_dropped_after_a_run_or_two():
     rng = random.Random(0)
-    seconds = {"base": 1.3, "leader": 1.0, "slow": 1.2, "fast": 0.9}
-    racer = Racer(lambda name: seconds[name] * rng.gauss(1, 0.01), 0)
-    race = racer.heats("base", "leader", ["slow", "fast"], math.inf)
+    seconds = {"base": 1.3, "incumbent": 1.0, "slow": 1.2, "fast": 0.9}
+    racer = Racer(lambda name, timeout: seconds[name] * rng.gauss(1, 0.01), 0)
+    race = racer.successive_halving("base", "incumbent", {"slow": 9, "fast": 9}, math.inf)
     assert len(race.times["slow"]) == len(race.times["base"]) == 1 < len(race.times["fast"])
-    assert racer.is_win(racer.duel("leader", "fast", math.inf), "leader", "fast")
-    assert not racer.is_win(racer.duel("leader", "slow", math.inf), "leader", "slow")
+    assert racer.is_win(racer.duel("incumbent", "fast", math.inf), "incumbent", "fast")
+    assert not racer.is_win(racer.duel("incumbent", "slow", math.inf), "incumbent", "slow")

@@ -17,11 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wt_build.project.settings import load_tuned_project
+    from wt_build.measure.budget import Budget
+    from wt_build.pipeline.check import check_profile
     from wt_build.report.progress import TerminalProgress
     from wt_build.report.verdicts import check_lines, check_markdown, check_object
-    from wt_build.tuning.budget import Budget
-    from wt_build.tuning.checking import check_profile
+    from wt_build.settings import load_tuned_project
 
     root, settings = load_tuned_project(args.budget)
     budget = Budget(settings.budget_seconds, _STARTED)

@@ -8,7 +8,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wt_build.project.prerequisites import findings
+    from wt_build.pipeline.prerequisites import findings
 
     found = list(findings())
     for name, present, fix, without in found:

@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _check_products(root: Path, folders: list[Path]) -> int:
     """After a build: say so if it left untuned programs, as an up-to-date tree does."""
-    from wt_build.project.products import unmeasured_products
-    from wt_build.project.profile import read_profiles
+    from wt_build.build.products import unmeasured_products
+    from wt_build.core.profile import read_profiles
     from wt_build.shim import process
     from wt_build.shim.switches import Switches
 
@@ -40,8 +40,8 @@ def _check_products(root: Path, folders: list[Path]) -> int:
 def run(args: argparse.Namespace) -> int:
     import shutil
 
-    from wt_build.project.interception import intercepting
-    from wt_build.project.settings import find_project
+    from wt_build.build.interception import intercepting
+    from wt_build.settings import find_project
     from wt_build.shim import process
 
     command = args.command[1:] if args.command[:1] == ["--"] else args.command

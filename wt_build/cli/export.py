@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,10 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wt_build.project.profile import read_profiles
-    from wt_build.project.settings import require_project
+    from wt_build.core.files import write_whole
+    from wt_build.core.profile import read_profiles
     from wt_build.report.export import export_flags
-    from wt_build.shim.state import write_whole
+    from wt_build.settings import require_project
 
     profiles = read_profiles(require_project())
     if not profiles:

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wt_build.errors import UserError, require_writable
+from wt_build.core.errors import UserError, require_writable
+from wt_build.core.files import write_whole
 from wt_build.inline.features import CONTRACTS, columns
 from wt_build.inline.install import HOSTS, install
-from wt_build.shim.state import write_whole
 
 if TYPE_CHECKING:
     import polars as pl
@@ -144,11 +144,11 @@ def _harvest(args: argparse.Namespace) -> None:
 @contextlib.contextmanager
 def _compilations(args: argparse.Namespace) -> Iterator[tuple[list[Compilation], Path]]:
     """What to harvest, and where its commands see the project."""
+    from wt_build.build.recording import record_build
+    from wt_build.build.records import load_records
+    from wt_build.core.units import STATE_FOLDER
     from wt_build.inline.compilations import from_compile_commands, from_records
-    from wt_build.project.recording import record_build
-    from wt_build.project.records import load_records
     from wt_build.sandbox.workspace import Workspace
-    from wt_build.shim.units import STATE_FOLDER
 
     root, folder = Path.cwd(), args.records or Path(STATE_FOLDER, "records")
     if args.build:

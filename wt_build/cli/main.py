@@ -4,7 +4,7 @@ import argparse
 import importlib
 import sys
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 
 # Each names a module here with `add_arguments(parser)` and `run(args) -> int`.
 COMMANDS = {

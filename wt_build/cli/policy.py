@@ -7,13 +7,13 @@ import os
 import sys
 from pathlib import Path
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 
 _INFLUENCE_ROWS = 20
 
 
 def _seconds(text: str) -> float:
-    from wt_build.project.settings import seconds_in
+    from wt_build.settings import seconds_in
 
     try:
         return seconds_in(text)
@@ -77,11 +77,11 @@ def _require_known(kind: str, named: list[str], known: list[str]) -> None:
 
 
 def _collect(args: argparse.Namespace) -> int:
-    from wt_build.offline.collecting import collect
-    from wt_build.offline.sampling import Job
-    from wt_build.offline.workloads import find_workloads
-    from wt_build.project.cluster import connected
-    from wt_build.search.records import RecordFolder
+    from wt_build.learn.collecting import collect
+    from wt_build.learn.records import RecordFolder
+    from wt_build.learn.sampling import Job
+    from wt_build.learn.workloads import find_workloads
+    from wt_build.pipeline.search.cluster import connected
 
     workloads, store = find_workloads(args.workloads), RecordFolder(args.records)
     template = Job("", 0, args.batch_time, args.seed)
@@ -96,10 +96,10 @@ def _collect(args: argparse.Namespace) -> int:
 
 
 def _train(args: argparse.Namespace) -> int:
-    from wt_build.search.checkpoint import save_policy
-    from wt_build.search.policy_file import DEFAULT_ENCODER, NONE
-    from wt_build.search.pretraining import Training, pretrain
-    from wt_build.search.records import RecordFolder, group_by_project, project_of
+    from wt_build.learn.pretraining import Training, pretrain
+    from wt_build.learn.records import RecordFolder, group_by_project, project_of
+    from wt_build.pretrained.checkpoint import save_policy
+    from wt_build.pretrained.header import DEFAULT_ENCODER, NONE
 
     store, encoder = RecordFolder(args.records), args.encoder or DEFAULT_ENCODER
     encoder = os.path.abspath(encoder) if os.path.isdir(encoder) else encoder
@@ -123,12 +123,12 @@ def _train(args: argparse.Namespace) -> int:
 
 
 def _evaluate(args: argparse.Namespace) -> int:
-    from wt_build.offline import tables
-    from wt_build.offline.ablations import RETRAINED, VARIANTS, Evaluation
-    from wt_build.offline.workloads import find_workloads
+    from wt_build.learn import tables
+    from wt_build.learn.ablations import RETRAINED, VARIANTS, Evaluation
+    from wt_build.learn.records import RecordFolder
+    from wt_build.learn.workloads import find_workloads
+    from wt_build.pretrained.header import locate
     from wt_build.report.markdown import table
-    from wt_build.search.policy_file import locate
-    from wt_build.search.records import RecordFolder
 
     if not (checkpoint := locate(args.policy, Path.cwd())):
         raise UserError("give --policy a trained one. The no-pretraining variant is the other.")

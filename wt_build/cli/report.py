@@ -5,7 +5,7 @@ import os
 import time
 from pathlib import Path
 
-from wt_build.errors import require_writable
+from wt_build.core.errors import require_writable
 
 _STARTED = time.monotonic()
 
@@ -17,12 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wt_build.project.settings import load_tuned_project
+    from wt_build.core.files import write_whole
+    from wt_build.measure.budget import Budget
+    from wt_build.pipeline.review import review_project
     from wt_build.report.page import render_page
     from wt_build.report.progress import TerminalProgress
-    from wt_build.shim.state import write_whole
-    from wt_build.tuning.budget import Budget
-    from wt_build.tuning.review import review_project
+    from wt_build.settings import load_tuned_project
 
     root, settings = load_tuned_project(args.budget)
     output = (args.output or root / "warmtuner-report.html").absolute()

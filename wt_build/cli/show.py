@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,11 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wt_build.project.profile import read_profiles
-    from wt_build.project.settings import require_project
+    from wt_build.core.profile import read_profiles
     from wt_build.report.explain import profile_lines
+    from wt_build.settings import require_project
     from wt_build.shim.compilers import which
-    from wt_build.toolchain.gcc import identity
+    from wt_build.toolchain.detection import identity
 
     root = require_project()
     profiles = read_profiles(root)
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
         print("There is no profile, so builds use the project's own flags. Run `warmtuner tune`.")
         return int(bool(args.binary))
     if args.binary:
-        from wt_build.project.products import measured_as
+        from wt_build.build.products import measured_as
         from wt_build.toolchain.elf import is_elf
 
         if not is_elf(args.binary):

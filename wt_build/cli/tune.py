@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 
 _STARTED = time.monotonic()
 
@@ -60,12 +60,12 @@ def _from_root(word: str, root: Path) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wt_build.project.cluster import connected
-    from wt_build.project.settings import Settings, find_project, load_settings, saved_names
+    from wt_build.measure.budget import Budget
+    from wt_build.pipeline.search.cluster import connected
+    from wt_build.pipeline.tune import tune
     from wt_build.report.progress import TerminalProgress
     from wt_build.report.summary import summary_lines, summary_object
-    from wt_build.tuning.budget import Budget
-    from wt_build.tuning.start import tune
+    from wt_build.settings import Settings, find_project, load_settings, saved_names
 
     given = ((name, vars(args).get(name)) for name in Settings.__struct_fields__)
     overrides: dict[str, Any] = {name: value for name, value in given if value is not None}

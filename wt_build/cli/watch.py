@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wt_build.project.settings import load_tuned_project
+    from wt_build.settings import load_tuned_project
     from wt_build.watch.watcher import Watcher
 
     root, settings = load_tuned_project(args.budget)

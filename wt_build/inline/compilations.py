@@ -11,10 +11,10 @@ from pathlib import Path
 
 import msgspec
 
-from wt_build.errors import UserError
-from wt_build.project.records import Record
+from wt_build.build.records import Record
+from wt_build.core.call import Call
+from wt_build.core.errors import UserError
 from wt_build.sandbox.result import Result
-from wt_build.shim.call import Call
 from wt_build.shim.compilers import LAUNCHERS
 from wt_build.shim.harvest import is_own_remark_option, remark_flags
 

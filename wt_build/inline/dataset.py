@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from wt_build.errors import UserError
-from wt_build.shim.state import write_whole
+from wt_build.core.errors import UserError
+from wt_build.core.files import write_whole
 
 LABEL = "inlined"
 PROJECT = "project"

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 from wt_build.inline.dataset import LABEL, PROJECT
 from wt_build.inline.model import Floats, Model, fit, matrix, probability
 

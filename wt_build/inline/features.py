@@ -3,7 +3,7 @@
 import operator
 from typing import Literal, NamedTuple
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 
 type Layer = Literal["ast", "ir", "tokens"]
 # Values are clipped to this, so that a model's borders fit in a C short.

@@ -10,7 +10,7 @@ import polars as pl
 from rich.console import Console
 from rich.progress import track
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 from wt_build.inline import extraction
 from wt_build.inline.compilations import Compilation, Skipped
 from wt_build.inline.dataset import LABEL, PROJECT

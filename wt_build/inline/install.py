@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 from wt_build.resources import resource_dir
 
 FOLDER = "warmtuner"

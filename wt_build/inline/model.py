@@ -11,10 +11,10 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
+from wt_build.core.files import write_whole
 from wt_build.inline.dataset import LABEL, PROJECT
 from wt_build.inline.features import CONTRACTS, LARGEST_VALUE, columns
-from wt_build.shim.state import write_whole
 
 try:
     from catboost import CatBoostClassifier, CatBoostError

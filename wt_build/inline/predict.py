@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from wt_build.errors import UserError
+from wt_build.core.call import Call
+from wt_build.core.errors import UserError
 from wt_build.inline.compilations import ONLY_C, is_cxx, run_in_place
 from wt_build.inline.extraction import feature_matrix
 from wt_build.inline.features import NAMES, columns
 from wt_build.inline.model import Model, probability
 from wt_build.inline.sites import Linkage, Site, find_sites
 from wt_build.inline.unit import UnreadableCode, read_marker, skim
-from wt_build.shim.call import Call
 
 
 class Prediction(NamedTuple):

@@ -6,15 +6,15 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from wt_build.build.artifact import Artifact, TrialError
+from wt_build.build.records import Record
+from wt_build.constants import COVERED_SHARE, LEAST_UNIT_SHARE, MOST_HOT_UNITS
 from wt_build.measure.workload import Workload
-from wt_build.project.records import Record
-from wt_build.project.variant import TrialError, Variant
 from wt_build.sandbox.workspace import Workspace
 from wt_build.toolchain.symbols import defined_functions
 
 _SAMPLE_NANOSECONDS = 250_000
 _SAMPLE = re.compile(r"^\s*[0-9a-f]+ (\S+) \((.*)\)$", re.MULTILINE)
-_COVERED_SHARE, _LEAST_SHARE, MAX_HOT_UNITS = 0.95, 0.02, 12
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class HotSpots:
     def hot_units(self, allowed: set[str]) -> dict[str, float]:
         hot: dict[str, float] = {}
         for unit, share in self.unit_shares.items():
-            enough = sum(hot.values()) >= _COVERED_SHARE or len(hot) == MAX_HOT_UNITS
-            if unit in allowed and not enough and share >= _LEAST_SHARE / (1 if hot else 4):
+            enough = sum(hot.values()) >= COVERED_SHARE or len(hot) == MOST_HOT_UNITS
+            if unit in allowed and not enough and share >= LEAST_UNIT_SHARE / (1 if hot else 4):
                 hot[unit] = share
         return hot
 
@@ -51,7 +51,7 @@ def parse_samples(script_output: str) -> Counter[tuple[str, str]]:
 
 
 def sample(
-    workspace: Workspace, workload: Workload, variant: Variant
+    workspace: Workspace, workload: Workload, artifact: Artifact
 ) -> Counter[tuple[str, Path]] | None:
     """Samples by symbol and binary. None where perf is missing or not allowed."""
     data = workspace.new_folder()
@@ -59,7 +59,7 @@ def sample(
     # One file for each command, named by its shell's process id.
     wrapper = ["sh", "-c", f'exec {record} -o "$0/$$" -- "$@"', str(data)]
     try:
-        workload.run_slowly(variant, wrapper)
+        workload.run_slowly(artifact, wrapper)
     except TrialError:
         return None
     samples: Counter[tuple[str, Path]] = Counter()

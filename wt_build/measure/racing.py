@@ -1,4 +1,4 @@
-"""Times variants against each other in shuffled rounds, and spends runs where they decide."""
+"""Times artifacts against each other in shuffled rounds, and spends runs where they decide."""
 
 import math
 import random
@@ -10,32 +10,40 @@ from typing import cast
 
 from scipy.stats import median_abs_deviation
 
-from wt_build.measure.score import Score
+from wt_build.build.artifact import Artifact, TrialError
+from wt_build.constants import (
+    ASSUMED_NOISE,
+    DECISIVE_LEAD,
+    FIRST_ROUND_DOUBT,
+    LEAST_LEAD,
+    LEAST_NOISE,
+    MOST_DUEL_ROUNDS,
+    SURVIVORS,
+    WINNING_LEAD,
+)
+from wt_build.measure.measurement import Measurement
 from wt_build.measure.statistics import Speedup, centre, log_ratios, speedup
-from wt_build.project.variant import TrialError, Variant
-
-# A smaller edge than this is not worth a flag.
-LEAST_EDGE = 1.003
-_MAX_DUEL_ROUNDS = 40
+from wt_build.measure.workload import Workload
 
 
 @dataclass
 class Race:
     """`times` are costs by the objective. Round k of each was run at about the same moment."""
 
-    times: dict[Variant, list[float]]
-    failures: dict[Variant, TrialError] = field(default_factory=dict)
+    times: dict[Artifact, list[float]]
+    timeouts: dict[Artifact, float] = field(default_factory=dict)
+    failures: dict[Artifact, TrialError] = field(default_factory=dict)
 
-    def speedup(self, reference: Variant, contender: Variant) -> Speedup:
+    def speedup(self, reference: Artifact, contender: Artifact) -> Speedup:
         return speedup(self.times[reference], self.times[contender])
 
-    def _scores(self, variant: Variant) -> list[Score]:
-        return cast(list[Score], self.times[variant])
+    def _scores(self, artifact: Artifact) -> list[Measurement]:
+        return cast(list[Measurement], self.times[artifact])
 
-    def seconds(self, variant: Variant) -> list[float]:
-        return [score.seconds for score in self._scores(variant)]
+    def seconds(self, artifact: Artifact) -> list[float]:
+        return [score.seconds for score in self._scores(artifact)]
 
-    def speedups_by_command(self, reference: Variant, contender: Variant) -> dict[int, Speedup]:
+    def speedups_by_command(self, reference: Artifact, contender: Artifact) -> dict[int, Speedup]:
         """By their place in the workload."""
         columns = (
             zip(*(s.parts for s in self._scores(v)), strict=True) for v in (reference, contender)
@@ -43,83 +51,103 @@ class Race:
         pairs = enumerate(zip(*columns, strict=True))
         return {number: speedup(*pair) for number, pair in pairs if all(pair[0])}
 
-    def edge(self, reference: Variant, contender: Variant) -> float:
+    def log_ratio(self, reference: Artifact, contender: Artifact) -> float:
         return centre(log_ratios(self.times[reference], self.times[contender]))
 
 
 class Racer:
-    def __init__(self, run: Callable[[Variant], float], seed: int) -> None:
-        """`run` gives a variant's time, or raises TrialError."""
+    def __init__(
+        self,
+        run: Callable[[Artifact, float], float],
+        seed: int,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """`run` takes an artifact and a timeout. It gives a cost, or raises TrialError."""
         self._run = run
+        self._clock = clock
         self._random = random.Random(seed)
         self._steps: deque[float] = deque(maxlen=200)
+
+    @classmethod
+    def of(cls, workload: Workload, baseline: Artifact, seed: int) -> Racer:
+        def run(artifact: Artifact, timeout: float) -> float:
+            if artifact.files is baseline.files:
+                return workload.require_steady(artifact)
+            return workload.measure(artifact, timeout)
+
+        return cls(run, seed)
 
     @property
     def noise(self) -> float:
         """The spread of the log ratio of two runs of the same code, as seen lately."""
         if len(self._steps) < 5:
-            return 0.04
-        return max(0.003, float(median_abs_deviation(self._steps, scale="normal")))
+            return ASSUMED_NOISE
+        return max(LEAST_NOISE, float(median_abs_deviation(self._steps, scale="normal")))
 
-    def round(self, race: Race, variants: Sequence[Variant]) -> None:
-        for variant in self._random.sample(variants, len(variants)):
-            if variant in race.failures:
+    def _round(self, race: Race, artifacts: Sequence[Artifact]) -> None:
+        for artifact in self._random.sample(artifacts, len(artifacts)):
+            if artifact in race.failures:
                 continue
+            times = race.times[artifact]
             try:
-                race.times[variant].append(self._run(variant))
+                times.append(self._run(artifact, race.timeouts.get(artifact, math.inf)))
             except TrialError as error:
-                race.failures[variant] = error
+                race.failures[artifact] = error
             else:
-                self._steps += log_ratios(race.times[variant][-2:-1], race.times[variant][-1:])
+                self._steps += log_ratios(times[-2:-1], times[-1:])
 
-    def heats(
-        self, baseline: Variant, leader: Variant, contenders: list[Variant], until: float
+    def successive_halving(
+        self, anchor: Artifact, incumbent: Artifact, timeouts: dict[Artifact, float], until: float
     ) -> Race:
-        """Everyone runs once, the baseline too. Then only those who may beat the leader."""
-        race = Race({variant: [] for variant in (baseline, leader, *contenders)})
-        self.round(race, list(race.times))
-        alive = contenders
-        for rounds, places in enumerate((8, 5, 4, 3, 2, 2), start=1):
-            if leader in race.failures:
+        """Every challenger runs once, and the anchor too. Then only those that may win."""
+        alive = list(timeouts)
+        race = Race({artifact: [] for artifact in (anchor, incumbent, *alive)}, timeouts)
+        self._round(race, list(race.times))
+        for rounds, places in enumerate(SURVIVORS, start=1):
+            if incumbent in race.failures:
                 break
-            edges = {v: race.edge(leader, v) for v in alive if v not in race.failures}
-            doubt = self.noise / math.sqrt(rounds) * (2.5 if rounds == 1 else 1)
-            hopeful = [v for v, edge in edges.items() if edge + doubt > math.log(LEAST_EDGE)]
-            alive = sorted(hopeful, key=lambda variant: -edges[variant])[:places]
+            leads = {a: race.log_ratio(incumbent, a) for a in alive if a not in race.failures}
+            doubt = self.noise / math.sqrt(rounds) * (FIRST_ROUND_DOUBT if rounds == 1 else 1)
+            hopeful = [a for a, lead in leads.items() if lead + doubt > math.log(LEAST_LEAD)]
+            alive = sorted(hopeful, key=lambda artifact: -leads[artifact])[:places]
             # A clear favourite has its duel to come, where further runs count for more.
-            rivals = [v for v in alive[1:] if edges[v] + 2 * doubt > edges[alive[0]]]
-            if not alive or (rounds > 1 and (not rivals or time.monotonic() > until)):
+            close = [a for a in alive[1:] if leads[a] + 2 * doubt > leads[alive[0]]]
+            if not alive or (rounds > 1 and (not close or self._clock() > until)):
                 break
-            self.round(race, [leader, *alive])
+            self._round(race, [incumbent, *alive])
         return race
 
-    def duel(self, leader: Variant, challenger: Variant, until: float) -> Race:
+    def duel(self, incumbent: Artifact, challenger: Artifact, until: float) -> Race:
         """Fresh runs, since the challenger was picked for its luck as well as its speed."""
-        race = Race({leader: [], challenger: []})
-        for rounds in range(1, _MAX_DUEL_ROUNDS + 1):
-            self.round(race, [leader, challenger])
+        race = Race({incumbent: [], challenger: []})
+        for rounds in range(1, MOST_DUEL_ROUNDS + 1):
+            self._round(race, [incumbent, challenger])
             if race.failures:
                 break
-            edge, error = race.edge(leader, challenger), self.noise / math.sqrt(rounds)
-            won = rounds >= 3 and edge > 3 * error + math.log(LEAST_EDGE)
-            lost = rounds >= 4 and edge + error / 2 < math.log(LEAST_EDGE)
-            if won or lost or (rounds >= 2 and time.monotonic() > until):
+            lead = race.log_ratio(incumbent, challenger) - math.log(LEAST_LEAD)
+            error = self.noise / math.sqrt(rounds)
+            won, lost = (
+                rounds >= 3 and lead > DECISIVE_LEAD * error,
+                rounds >= 4 and lead < -error / 2,
+            )
+            if won or lost or (rounds >= 2 and self._clock() > until):
                 break
         return race
 
-    def is_win(self, race: Race, leader: Variant, challenger: Variant) -> bool:
+    def is_win(self, race: Race, incumbent: Artifact, challenger: Artifact) -> bool:
         if race.failures:
-            return leader in race.failures and challenger not in race.failures
+            return challenger not in race.failures
         error = self.noise / math.sqrt(len(race.times[challenger]))
-        return race.edge(leader, challenger) > max(1.5 * error, math.log(LEAST_EDGE))
+        least = max(WINNING_LEAD * error, math.log(LEAST_LEAD))
+        return race.log_ratio(incumbent, challenger) > least
 
-    def series(self, variants: list[Variant], fewest: int, most: int, until: float) -> Race:
+    def series(self, artifacts: list[Artifact], fewest: int, most: int, until: float) -> Race:
         """How many rounds are run depends on the clock alone, never on their results."""
-        race = Race({variant: [] for variant in variants})
-        started = time.monotonic()
+        race = Race({artifact: [] for artifact in artifacts})
+        started = self._clock()
         for rounds in range(1, most + 1):
-            self.round(race, variants)
-            now = time.monotonic()
+            self._round(race, artifacts)
+            now = self._clock()
             if rounds >= fewest and now + (now - started) / rounds > until:
                 break
         return race

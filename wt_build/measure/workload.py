@@ -1,4 +1,4 @@
-"""Runs the user's workload on a variant, and checks its results before its time counts."""
+"""Runs the user's workload on an artifact, and checks its results before its time counts."""
 
 import contextlib
 import math
@@ -8,16 +8,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from wt_build.errors import UserError
+from wt_build.build.artifact import SHORTAGE, Artifact, TrialError
+from wt_build.constants import TIMEOUT_FACTOR, TIMEOUT_SECONDS
+from wt_build.core.errors import UserError
+from wt_build.measure.measurement import FigureError, Measurement, Scoring
 from wt_build.measure.outputs import STDOUT, Outputs, Tolerance
-from wt_build.measure.score import FigureError, Score, Scoring
-from wt_build.project.settings import Settings
-from wt_build.project.variant import SHORTAGE, TrialError, Variant
 from wt_build.sandbox.result import Result
 from wt_build.sandbox.snapshot import Snapshot, remove
 from wt_build.sandbox.workspace import Workspace
+from wt_build.settings import Settings
 
 WRONG_OUTPUT, FAILED, RAN_TOO_LONG = "wrong output", "the workload failed", "ran too long"
+TESTS_FAILED = "--test failed"
+# The reasons that mean a build is wrong, and not just slow or large.
+MISBEHAVIOUR = (WRONG_OUTPUT, FAILED, RAN_TOO_LONG, TESTS_FAILED)
 MAX_METRIC_BYTES = 64 << 20
 _NOTHING_RUN = Result(0, 0.0, False, b"", "")
 
@@ -70,22 +74,22 @@ class Workload:
         # Outside the copy, a file that was there before is the user's, and is never deleted.
         self._deleted_first = [path for path in self._outside if not os.path.lexists(path)]
         self._watched: set[Path] = {workspace.tree}
-        self._searched_everywhere: set[Variant] = set()
+        self._searched_everywhere: set[Artifact] = set()
         self.expected = Outputs()
         self._figure_counts: list[int] = []
         # For the commands alone, and with the set-up and the checks.
         self.usual_seconds = self.round_seconds = 0.0
-        # Searching the whole tree for written files, which each variant needs once.
+        # Searching the whole tree for written files, which each artifact needs once.
         self.search_seconds = self._searching = 0.0
 
     def _set_up(
-        self, variant: Variant | None, timeout: float
+        self, artifact: Artifact | None, timeout: float
     ) -> tuple[Result, dict[Path, int | None]]:
         """Also gives what it wrote, which is the run's input and not its result."""
         # If it uses the program, that must not count in PGO data.
         elsewhere = {"GCOV_PREFIX": str(self._stdout.parent)}
         result = self._workspace.run(self._setup, env=elsewhere, timeout=timeout)
-        given = self._changes(everywhere=variant is None)
+        given = self._changes(everywhere=artifact is None)
         for path in (path for path in given if path.is_file() and not path.is_symlink()):
             # Or a write within the same tick of the clock would go unseen.
             os.utime(path, ns=(path.stat().st_atime_ns, path.stat().st_mtime_ns - 1))
@@ -114,7 +118,7 @@ class Workload:
         return rest if self.scoring.metric else None
 
     def _execute(
-        self, variant: Variant | None, timeout: float, wrapper: Sequence[str] = ()
+        self, artifact: Artifact | None, timeout: float, wrapper: Sequence[str] = ()
     ) -> _Run:
         workspace = self._workspace
         with workspace.exclusive:
@@ -122,31 +126,31 @@ class Workload:
                 workspace.may_hold_strays = False
                 self._snapshot.restore(self._changes(everywhere=True))
             started = time.monotonic()
-            if variant:
-                variant.install()
+            if artifact:
+                artifact.install()
             for path in (*self._deleted_first, self._stdout):
                 remove(path)
             self._searching = 0.0
             try:
                 with workspace.runners.sharing_daemons():
-                    run = self._run_and_compare(variant, timeout, wrapper)
+                    run = self._run_and_compare(artifact, timeout, wrapper)
             except BaseException:
                 workspace.may_hold_strays = True
                 raise
             run.all_seconds = time.monotonic() - started - self._searching
-            self._snapshot.restore(self._changes(everywhere=not variant and bool(self._check)))
+            self._snapshot.restore(self._changes(everywhere=not artifact and bool(self._check)))
             return run
 
     def _run_and_compare(
-        self, variant: Variant | None, timeout: float, wrapper: Sequence[str]
+        self, artifact: Artifact | None, timeout: float, wrapper: Sequence[str]
     ) -> _Run:
-        last, given = self._set_up(variant, timeout) if self._setup else (_NOTHING_RUN, {})
+        last, given = self._set_up(artifact, timeout) if self._setup else (_NOTHING_RUN, {})
         run = _Run(last, self._setup, Outputs(self._tolerance))
         outside = {path: _written_at(path) for path in self._outside}
         printed = self._run_commands(run, timeout, wrapper) if last.ok else None
-        found = self._changes(everywhere=variant not in self._searched_everywhere)
-        if variant:
-            self._searched_everywhere.add(variant)
+        found = self._changes(everywhere=artifact not in self._searched_everywhere)
+        if artifact:
+            self._searched_everywhere.add(artifact)
         changed = [path for path in found if given.get(path, -1) != _written_at(path)]
         unwritten = [path for path, when in outside.items() if _written_at(path) in (when, None)]
         self._written.update(changed, outside.keys() - unwritten)
@@ -158,7 +162,7 @@ class Workload:
         return run
 
     def _changes(self, everywhere: bool) -> list[Path]:
-        """The whole tree is searched on a variant's first run, and later where files were seen."""
+        """An artifact's first run has the whole tree searched, and later ones the busy folders."""
         started = time.monotonic()
         found = self._snapshot.changes(None if everywhere else self._watched)
         if everywhere:
@@ -188,14 +192,14 @@ class Workload:
         lost = run.unreadable or list(map(len, run.figures)) != self._figure_counts
         return self.expected.differences(run.outputs) + ["--metric"] * bool(lost)
 
-    def _score(self, run: _Run, variant: Variant) -> Score:
+    def _score(self, run: _Run, artifact: Artifact) -> Measurement:
         return self.scoring.score(
-            run.seconds, run.figures, variant.size if self.scoring.by_size else 0
+            run.seconds, run.figures, artifact.size if self.scoring.by_size else 0
         )
 
-    def run_slowly(self, variant: Variant, wrapper: Sequence[str] = ()) -> None:
+    def run_slowly(self, artifact: Artifact, wrapper: Sequence[str] = ()) -> None:
         """For profiling and training, whose code never ships: it only has to succeed."""
-        self._require_success(self._execute(variant, 10 + 60 * self.round_seconds, wrapper).last)
+        self._require_success(self._execute(artifact, 10 + 60 * self.round_seconds, wrapper).last)
 
     def _require_success(self, last: Result) -> None:
         if last.timed_out:
@@ -204,19 +208,20 @@ class Workload:
             reason = SHORTAGE if last.shortage else FAILED
             raise TrialError(reason, f" with status {last.status}{last.tail}")
 
-    def patience_beside(self, leader_seconds: float) -> float:
+    def timeout_beside(self, incumbent_seconds: float) -> float:
         """A run that takes longer has lost, and one that lost its vectors may take ten times."""
         if self.scoring.metric or self.scoring.by_size:
             return math.inf
-        return 0.1 + 2 * leader_seconds + 4 * (self.round_seconds - self.usual_seconds)
+        overhead = 4 * (self.round_seconds - self.usual_seconds)
+        return TIMEOUT_SECONDS + TIMEOUT_FACTOR * incumbent_seconds + overhead
 
-    def time(self, variant: Variant) -> Score:
+    def measure(self, artifact: Artifact, timeout: float = math.inf) -> Measurement:
         """The cost of one run that gave the right results. Raises TrialError for any other."""
-        run = self._execute(variant, min(1 + 4 * self.round_seconds, variant.patience))
+        run = self._execute(artifact, min(1 + 4 * self.round_seconds, timeout))
         self._require_success(run.last)
         if differing := self._differences(run):
             raise TrialError(WRONG_OUTPUT, f" ({', '.join(differing[:5])})")
-        return self._score(run, variant)
+        return self._score(run, artifact)
 
     def _baseline_run(self, timeout: float) -> _Run:
         run = self._execute(None, timeout)
@@ -301,7 +306,7 @@ class Workload:
                     continue
             self._deleted_first = kept
 
-    def require_steady(self, baseline: Variant) -> Score:
+    def require_steady(self, baseline: Artifact) -> Measurement:
         """Time the baseline. Where it fails, the workload is at fault and not a candidate."""
         run = self._execute(baseline, 10 + 20 * self.round_seconds)
         if not run.last.ok:

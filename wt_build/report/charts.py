@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wt_build.measure.statistics import Speedup
-from wt_build.tuning.history import History
+from wt_build.pipeline.search.history import History
 
 # Stand-ins, which are replaced by the page's variables.
 _INK, _MUTED, _ACCENT, _GRID = "#010101", "#020202", "#030303", "#040404"
@@ -71,9 +71,9 @@ def intervals(rows: list[tuple[str, Speedup, bool]], title: str) -> str:
 def progress(history: History) -> str:
     axes = _axes(2.7, 4.5)
     axes.plot(*zip(*history.trials, strict=True), ".", color=_MUTED, alpha=0.5, label="a trial")
-    leaders = [(0.0, 1.0), *history.leaders]
-    steps = zip(*leaders, (history.seconds, leaders[-1][1]), strict=True)
-    axes.step(*steps, where="post", color=_ACCENT, linewidth=2, label="the leader")
+    incumbents = [(0.0, 1.0), *history.incumbents]
+    steps = zip(*incumbents, (history.seconds, incumbents[-1][1]), strict=True)
+    axes.step(*steps, where="post", color=_ACCENT, linewidth=2, label="the incumbent")
     axes.set(xlabel="seconds of tuning", ylabel="the search's guess at the gain")
     axes.legend(loc="lower right")
     axes.grid(axis="y")

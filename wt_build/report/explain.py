@@ -2,32 +2,24 @@
 
 from pathlib import Path
 
-from wt_build.decisions import PROGRAM, Candidate, kind_of, place_of, unit_of, unit_scope
-from wt_build.project.profile import Profile
-from wt_build.shim.options import PROGRAM_WIDE, all_options
-from wt_build.shim.units import source_of
+from wt_build.core.decisions import PROGRAM, Candidate, kind_of, place_of, unit_of, unit_scope
+from wt_build.core.options import all_options
+from wt_build.core.profile import Profile
+from wt_build.core.units import source_of
 from wt_build.toolchain.symbols import demangled
 
 _OPTIONS = all_options()
 _MOST_PLAIN_UNITS = 40
-_IN_WORDS = {
-    ("pgo", "on"): "-fprofile-use",
-    ("without-pgo", "on"): "(without PGO)",
-    ("clones", "v3"): "(cloned for x86-64-v3)",
-    ("clones", "v4"): "(cloned for x86-64-v3 and v4)",
-    ("inline", "on"): "inlined",
-    ("inline", "off"): "not inlined",
-}
 
 
 def _flags_by_scope(decisions: Candidate) -> dict[str, str]:
     flags: dict[str, list[str]] = {}
     ordered = sorted(
-        decisions, key=lambda d: (d.option != "level", d.option not in PROGRAM_WIDE, d)
+        decisions,
+        key=lambda d: (d.option != "level", "program" not in _OPTIONS[d.option].traits, d),
     )
     for scope, name, value in ordered:
-        words = _IN_WORDS.get((name, value))
-        flags.setdefault(scope, []).extend([words] if words else _OPTIONS[name].flags(value))
+        flags.setdefault(scope, []).append(_OPTIONS[name].in_words(value))
     return {scope: " ".join(listed) for scope, listed in flags.items()}
 
 
@@ -86,7 +78,7 @@ def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool
         if "share" in unit.facts:
             functions = unit.facts.get("hot", "").replace(";", ", ")
             about.insert(0, f"{float(unit.facts['share']):.0%} of the time, in {functions}")
-        about += ["PGO data"] if unit.pgo_data else []
+        about += ["PGO data"] if unit.evidence else []
         lines.append(f"  {source_of(name)}: {'; '.join(about)}")
         lines += [f"    {line}" for line in _within_unit(name, flags)]
     lines += [f"  and {len(hidden)} more units like those (--all lists them)"] if hidden else []

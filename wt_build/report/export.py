@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import jinja2
 
-from wt_build.decisions import PROGRAM, in_force, made_at, needing_plugin, unit_scope
-from wt_build.project.profile import Profile
+from wt_build.core.call import Call
+from wt_build.core.decisions import having, in_force, needing_plugin, unit_scope
+from wt_build.core.gcc_flags import HANDS_OFF, flags_for
+from wt_build.core.profile import Profile
+from wt_build.core.units import BUILD_FOLDER, source_of
 from wt_build.resources import resource_dir
-from wt_build.shim.call import Call
-from wt_build.shim.inject import HANDS_OFF, flags_for
-from wt_build.shim.units import BUILD_FOLDER, source_of
 
 TEMPLATES = {"make": "export.mk.j2", "cmake": "export.cmake.j2", "flags": "export.flags.j2"}
 
@@ -54,7 +54,7 @@ def export_flags(profile: Profile, format_name: str) -> tuple[str, list[str]]:
     """The text, and what of the profile it cannot carry."""
     units = _exported_units(profile)
     losses = []
-    if "pgo" in made_at(profile.decisions, PROGRAM):
+    if having("trained", profile.decisions):
         losses.append("PGO data is left out, so this is not the measured code, nor its speedup.")
     if needing_plugin(profile.decisions):
         losses.append("CPU clones, and choices for single functions and calls, need the plugin.")

@@ -3,10 +3,10 @@
 import jinja2
 from markupsafe import Markup
 
+from wt_build.pipeline.review import TUNED, Review
 from wt_build.report import charts
 from wt_build.report.explain import part_in_words
 from wt_build.resources import resource_dir
-from wt_build.tuning.review import TUNED, Review
 
 
 def render_page(review: Review) -> str:

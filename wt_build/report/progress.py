@@ -7,7 +7,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from wt_build.tuning.budget import Budget
+from wt_build.measure.budget import Budget
 
 
 class TerminalProgress:
@@ -56,11 +56,3 @@ class TerminalProgress:
         if abs(best - self._printed_best) >= 0.01:
             self._printed_best = best
             self._print()
-
-
-class NoProgress:
-    def stage(self, description: str) -> None:
-        pass
-
-    def searched(self, trials: int, best: float) -> None:
-        pass

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+from wt_build.core.units import LOCK_FILE, PGO_FOLDER, SETTINGS_FILE
 from wt_build.report.explain import decision_lines
-from wt_build.shim.units import LOCK_FILE, PGO_FOLDER, SETTINGS_FILE
 
 if TYPE_CHECKING:
     from wt_build.measure.statistics import Speedup
-    from wt_build.tuning.result import TuningResult
+    from wt_build.pipeline.result import TuningResult, Verdict
 
 
 def figure(speedup: Speedup) -> str:
@@ -17,9 +17,9 @@ def figure(speedup: Speedup) -> str:
     )
 
 
-def headline(result: TuningResult) -> str:
-    if not (result.profile and (found := result.confirmation)):
-        return f"No gain: {result.reason}" + "." * ("\n" not in result.reason)
+def headline(verdict: Verdict) -> str:
+    if not (verdict.profile and (found := verdict.confirmation)):
+        return f"No gain: {verdict.reason}" + "." * ("\n" not in verdict.reason)
     if found.by_size:
         return (
             f"Tuned: {1 - found.size:.1%} smaller than the project's own build, same output. "
@@ -29,24 +29,26 @@ def headline(result: TuningResult) -> str:
 
 
 def summary_lines(result: TuningResult) -> list[str]:
-    rejected = ", ".join(f"{count} {reason}" for reason, count in result.rejected.items())
-    trials = f"{result.trials} trials"
-    trials += f", {result.resumed_trials} of them from earlier runs" * bool(result.resumed_trials)
+    verdict, tally = result.verdict, result.tally
+    rejected = ", ".join(f"{count} {reason}" for reason, count in tally.rejected.items())
+    trials = f"{tally.trials} trials" + f", {tally.resumed} of them from earlier runs" * bool(
+        tally.resumed
+    )
     trials += f"; rejected: {rejected}" * bool(rejected) + "; stopped early" * result.interrupted
-    if not (result.profile and (found := result.confirmation)):
-        return [headline(result), f"{trials}. The build stays as it was.", *result.notes]
-    lines = [headline(result), *(f"`{run}`: {figure(s)}." for run, s in found.by_command.items())]
+    if not (verdict.profile and (found := verdict.confirmation)):
+        return [headline(verdict), f"{trials}. The build stays as it was.", *result.notes]
+    lines = [headline(verdict), *(f"`{run}`: {figure(s)}." for run, s in found.by_command.items())]
     if found.holdout:
         lines.append(f"Holdout: {figure(found.holdout)}.")
-    if result.fallback:
-        lines.append(f"Where the GCC plugin cannot be built: {figure(result.fallback)}.")
-    lines += [f"{trials}.", *decision_lines(result.profile), *result.notes]
-    if result.kept_previous:
+    if verdict.fallback:
+        lines.append(f"Where the GCC plugin cannot be built: {figure(verdict.fallback.speedup)}.")
+    lines += [f"{trials}.", *decision_lines(verdict.profile), *result.notes]
+    if verdict.is_stored:
         lines.append("Nothing beat the earlier profile, so it stays.")
     else:
-        data = f", {PGO_FOLDER}/" * any(u.pgo_data for u in result.profile.units.values())
+        data = f", {PGO_FOLDER}/" * any(unit.evidence for unit in verdict.profile.units.values())
         lines.append(f"Commit {SETTINGS_FILE}, {LOCK_FILE}{data}.")
-    return [*lines, "Build it with:", f"  {result.rebuild}"]
+    return [*lines, "Build it with:", f"  {verdict.command}"]
 
 
 def measurement(speedup: Speedup | None) -> dict[str, Any] | None:
@@ -61,26 +63,26 @@ def measurement(speedup: Speedup | None) -> dict[str, Any] | None:
 
 def summary_object(result: TuningResult) -> dict[str, Any]:
     """With "no-gain" the build is unchanged, so its speedup is 1 and `declined` has the figure."""
-    tuned = result.outcome == "tuned"
-    found = result.confirmation
+    verdict, tally = result.verdict, result.tally
+    tuned, found = bool(verdict.profile), verdict.confirmation
     measured = measurement(found.speedup if found else None)
     return {
-        "outcome": result.outcome,
+        "outcome": "tuned" if tuned else "no-gain",
         **(measured if tuned and measured else {"speedup": 1.0, "interval": [1.0, 1.0], "runs": 0}),
-        "trials": result.trials,
-        "resumed_trials": result.resumed_trials,
-        "remote_trials": result.remote_trials,
-        "rejected": result.rejected,
-        "reason": result.reason or None,
+        "trials": tally.trials,
+        "resumed_trials": tally.resumed,
+        "remote_trials": tally.remote,
+        "rejected": tally.rejected,
+        "reason": verdict.reason or None,
         "declined": None if tuned else measured,
         "control": measurement(found.control if found else None),
         "holdout": measurement(found.holdout if found else None),
         "commands": {run: measurement(s) for run, s in found.by_command.items()} if found else {},
         "size": found.size if found and tuned else 1.0,
-        "fallback": measurement(result.fallback),
-        "decisions": sorted(result.profile.decisions) if result.profile else [],
-        "kept_previous": result.kept_previous,
-        "rebuild": result.rebuild or None,
+        "fallback": measurement(verdict.fallback.speedup if verdict.fallback else None),
+        "decisions": sorted(verdict.profile.decisions) if verdict.profile else [],
+        "kept_previous": verdict.is_stored and tuned,
+        "rebuild": verdict.command or None,
         "hot": result.hot,
         "profiler": result.profiler,
         "isolation": result.isolation,

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from wt_build.pipeline.check import Check, Status
 from wt_build.report.markdown import literal, table
 from wt_build.report.summary import figure, measurement
-from wt_build.tuning.checking import Check, Status
 
 _HEADLINES = {
     Status.HOLDS: "The profile holds",

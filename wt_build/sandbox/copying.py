@@ -11,9 +11,9 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
+from wt_build.core.units import STATE_FOLDER, is_inside
 from wt_build.sandbox.snapshot import transfer
-from wt_build.shim.units import STATE_FOLDER, is_inside
 
 _KERNELS_OWN = re.compile(r"/(proc|sys|dev(?!/shm))(/|$)")
 _INSTALLED = re.compile(r"/usr/(s?bin|lib\w*|include|share)(/|$)|/nix/store/")

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
 from wt_build.sandbox.copying import under
 from wt_build.toolchain.elf import is_elf, loads_text
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from wt_build.errors import MachineError
+from wt_build.core.errors import MachineError
 from wt_build.sandbox.runner import KEPT_BYTES
 
 _LEAST_FREE_BYTES, _LEAST_FREE_FILES = 1 << 20, 20

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wt_build.errors import MachineError
+from wt_build.core.errors import MachineError
 
 CORES = len(os.sched_getaffinity(0))
 

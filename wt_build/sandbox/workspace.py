@@ -14,13 +14,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
-from wt_build.errors import UserError
+from wt_build.core.errors import UserError
+from wt_build.core.units import Layout, is_inside
 from wt_build.sandbox.copying import Copy, under
 from wt_build.sandbox.relocation import Relocation
 from wt_build.sandbox.result import Result, disk_error, read_log, require_working_disk
 from wt_build.sandbox.runners import Namespace, Runners, link_to_originals, namespace_refusal
 from wt_build.sandbox.snapshot import Snapshot
-from wt_build.shim.units import Layout, is_inside
 
 type Isolation = Literal["auto", "namespace", "copy"]
 _CONFIGURED = ("CMakeCache.txt", "build.ninja", "config.status", "Makefile", "makefile")

@@ -1,1 +1,1 @@
-"""The search. It knows nothing of builds, only how to ask for candidates to be evaluated."""
+"""The space, the recipes, the policy and GRPO. It has no clock, and reads no file."""

@@ -4,7 +4,7 @@ import hashlib
 
 import msgspec
 
-from wt_build.decisions import PROGRAM, unit_of, unit_scope
+from wt_build.core.decisions import PROGRAM, unit_of, unit_scope
 
 
 class Excerpt(msgspec.Struct, frozen=True, array_like=True):

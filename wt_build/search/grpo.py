@@ -1,6 +1,6 @@
-"""Samples candidates near the leader, and refines the policy from their speedups by GRPO.
+"""Samples candidates near the incumbent, and refines the policy from their speedups by GRPO.
 
-A sample redraws one scope and keeps the leader's choices elsewhere, so a trial compiles one unit.
+A sample redraws one scope and keeps the incumbent's other choices, so a trial compiles one unit.
 """
 
 import math
@@ -10,18 +10,24 @@ from typing import Literal, NamedTuple
 
 import torch
 
-from wt_build.decisions import PROGRAM, Candidate, Decision, from_choices, in_force, made_at
+from wt_build.constants import ODDS_OF_IDLE_CHOICE, ODDS_OF_RETRAINING, ODDS_OF_UNSETTING
+from wt_build.core.decisions import (
+    PROGRAM,
+    Candidate,
+    Decision,
+    from_choices,
+    in_force,
+    is_trained,
+    made_at,
+    options_with,
+)
 from wt_build.search.context import facts_for
-from wt_build.search.opening import RECIPE_OPTIONS, Odds
-from wt_build.search.policy import MOVE, OPENING, UNSET, Policy, Question
-from wt_build.search.space import Space
-from wt_build.search.warm_start import WarmStart
-from wt_build.shim.options import BEFORE_COUNTING
+from wt_build.search.policy import MOVE, RECIPE, Policy, Question, WarmStart
+from wt_build.search.recipes import UNTRAINED_ODDS, Odds
+from wt_build.search.space import UNSET, Space
 
 FAILURE_REWARD = -1.0
 _NEVER = -1e4
-# A sample that needs new PGO data compiles its unit three times.
-_ODDS_OF_RETRAINING = 0.15
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class Learner:
             return Question(stage, embedding, facts_for(facts, scope), space.defaults(scope, {}))
 
         self._inputs = policy.inputs([question(MOVE, scope) for scope in self._scopes])
-        self._opening = policy.inputs([question(OPENING, PROGRAM)])
+        self._for_recipes = policy.inputs([question(RECIPE, PROGRAM)])
         with torch.no_grad():
             logits = policy(self._inputs)
         self._pretrained = dict(zip(self._scopes, (logits - logits[..., :1]).tolist(), strict=True))
@@ -78,15 +84,15 @@ class Learner:
         self._idle: Counter[Decision] = Counter()
 
     @torch.no_grad()
-    def opening_odds(self) -> Odds:
+    def recipe_odds(self) -> Odds:
         """How likely each value is to be in the best recipe. Empty if no recipe was learnt."""
-        if not self._policy.shared[..., OPENING].any():
+        if not self._policy.shared[..., RECIPE].any():
             return {}
-        rows = zip(self._policy.columns.items(), self._policy(self._opening)[0], strict=True)
+        rows = zip(self._policy.columns.items(), self._policy(self._for_recipes)[0], strict=True)
         return {
             name: dict(zip(values, logits[: len(values)].softmax(dim=0).tolist(), strict=True))
             for (name, values), logits in rows
-            if name in RECIPE_OPTIONS
+            if name in UNTRAINED_ODDS
         }
 
     def _is_redrawn(self, option: str) -> bool:
@@ -99,13 +105,12 @@ class Learner:
     def _prior(self, centre: Candidate, scope: str) -> torch.Tensor:
         """Log probabilities that keep the centre's value of all but a few options."""
         moves, current = self._space.moves(centre, scope), made_at(centre, scope)
-        chosen = in_force(centre, scope)
-        costly = BEFORE_COUNTING if "pgo" in chosen and "without-pgo" not in chosen else ()
+        costly = options_with("counted") if is_trained(in_force(centre, scope)) else ()
         weights = {
             (name, value): self._options[name].weight
             / len(values)
-            * (_ODDS_OF_RETRAINING if name in costly else 1)
-            * 0.05 ** self._idle[Decision(scope, name, value)]
+            * (ODDS_OF_RETRAINING if name in costly else 1)
+            * ODDS_OF_IDLE_CHOICE ** self._idle[Decision(scope, name, value)]
             for name, values in moves.items()
             for value in values
         }
@@ -115,7 +120,7 @@ class Learner:
         for (name, columns), pretrained in layout:
             odds = {v: min(scale * weights[name, v], 1) for v in moves.get(name, ())}
             if name in moves:
-                odds[UNSET] = 0.05
+                odds[UNSET] = ODDS_OF_UNSETTING
             kept = current.get(name) if self._is_redrawn(name) else None
             kept = kept if kept in columns else UNSET
             # Pretraining's odds for adopting a value say nothing about giving it up again.

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-from wt_build.shim.options import Option
+from wt_build.core.options import Option
+from wt_build.search.space import UNSET
 
 WIDTH, _STATE_SIZE, _HIDDEN_SIZE = 16, 128, 512
-UNSET = ""
-# What is asked: which change to the leader pays, or which recipe to open with.
-MOVE, OPENING = 0, 1
+# What is asked: which change to the incumbent pays, or which recipe is best.
+MOVE, RECIPE = 0, 1
 
 
 class Question(NamedTuple):
@@ -99,3 +99,9 @@ class Policy(nn.Module):
         vectors = torch.einsum("qh,owh->qow", hidden, self.head)
         particular = torch.einsum("qow,ovw->qov", vectors, self.anchors)
         return self.shared.permute(2, 0, 1)[inputs.stages] + particular
+
+
+class WarmStart(NamedTuple):
+    policy: Policy
+    embedding: torch.Tensor | None = None
+    note: str = ""

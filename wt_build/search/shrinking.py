@@ -1,8 +1,21 @@
 """Rids the search's winner of the decisions that do not matter."""
 
-from wt_build.decisions import BASELINE, PROGRAM, Candidate
+from typing import Protocol
+
+from wt_build.core.decisions import BASELINE, PROGRAM, Candidate
 from wt_build.search.space import Space, separable_parts
-from wt_build.search.trial import Simplifier
+from wt_build.search.trial import Trial
+
+
+class Simplifier(Protocol):
+    @property
+    def incumbent(self) -> Trial: ...
+
+    def has_time(self) -> bool: ...
+
+    def no_slower(self, candidates: list[Candidate]) -> list[Candidate]: ...
+
+    def settle_for(self, candidate: Candidate) -> bool: ...
 
 
 def _blocks(parts: list[Candidate]) -> list[Candidate]:
@@ -20,8 +33,8 @@ def _blocks(parts: list[Candidate]) -> list[Candidate]:
 
 
 def _drop(parts: list[Candidate], evaluator: Simplifier) -> None:
-    winner = evaluator.leader.candidate
-    harmless = evaluator.simplify([winner - part for part in parts]) if parts else []
+    winner = evaluator.incumbent.candidate
+    harmless = evaluator.no_slower([winner - part for part in parts]) if parts else []
     # Two flags may each be needless only while the other stays, so back off by halves.
     while harmless and evaluator.has_time():
         if evaluator.settle_for(frozenset.intersection(*harmless)):
@@ -30,10 +43,10 @@ def _drop(parts: list[Candidate], evaluator: Simplifier) -> None:
 
 
 def shrink(space: Space, evaluator: Simplifier) -> None:
-    """Drop the leader's decisions that do not matter, for as long as there is time.
+    """Drop the incumbent's decisions that do not matter, for as long as there is time.
 
     Blocks go first, since a sample brings many idle flags and each removal costs a build.
     """
-    _drop(_blocks(separable_parts(evaluator.leader.candidate, space.pinned)), evaluator)
+    _drop(_blocks(separable_parts(evaluator.incumbent.candidate, space.pinned)), evaluator)
     if evaluator.has_time():
-        _drop(separable_parts(evaluator.leader.candidate, space.pinned), evaluator)
+        _drop(separable_parts(evaluator.incumbent.candidate, space.pinned), evaluator)

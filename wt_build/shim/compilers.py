@@ -144,13 +144,13 @@ def _ask_identity(driver: str) -> str:
 
 def _remembered_identity(driver: str) -> str:
     """Asking takes a tenth of the shim's time. A script may run another compiler on each call."""
-    from wt_build.shim import state
+    from wt_build.core import files
 
     real = os.path.realpath(driver)
     with open(real, "rb") as file:
         if file.read(4) != b"\x7fELF" or not is_driver_name(os.path.basename(real)):
             return _ask_identity(driver)
-    entry = state.cache_entry("identities", real)
+    entry = files.cache_entry("identities", real)
     if os.path.exists(entry):
         with open(entry, "rb") as file:
             return os.fsdecode(file.read())
@@ -158,7 +158,7 @@ def _remembered_identity(driver: str) -> str:
     try:
         if "unknown" not in identity.split():
             os.makedirs(os.path.dirname(entry), exist_ok=True)
-            state.write_whole(entry, os.fsencode(identity))
+            files.write_whole(entry, os.fsencode(identity))
     except OSError:
         pass  # Without a cache it is asked each time.
     return identity

@@ -2,9 +2,9 @@
 
 import os
 
-from wt_build.shim.call import Call
+from wt_build.core.call import Call
+from wt_build.core.units import LOCK_FILE, SETTINGS_FILE
 from wt_build.shim.notices import nearest_build_tool
-from wt_build.shim.units import LOCK_FILE, SETTINGS_FILE
 
 
 def _escape(path: str) -> bytes:

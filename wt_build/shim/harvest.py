@@ -1,6 +1,6 @@
 """Sends the compiler's inlining remarks to a private file."""
 
-from wt_build.shim.call import Call
+from wt_build.core.call import Call
 
 
 def remark_flags(identity: str, destination: str) -> list[str]:

@@ -3,14 +3,16 @@
 import os
 import time
 
-from wt_build.shim import inject, notices, process, units
-from wt_build.shim.call import Call, stem
+from wt_build.core import gcc_flags, units
+from wt_build.core.call import Call, stem
+from wt_build.core.plugin_flags import split_report
+from wt_build.shim import notices, process
 from wt_build.shim.compilers import Compiler
 from wt_build.shim.switches import Switches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wt_build.shim.plan import Plan
+    from wt_build.shim.planner import Plan
     from wt_build.shim.record import Recorder
 
 
@@ -23,7 +25,6 @@ class Job:
         self.recorder: Recorder | None = None
         self.has_lock = os.path.exists(f"{root}/{units.LOCK_FILE}")
         # Set only for the tuner's own builds, which run in a copy of the project.
-        self.training_folder = os.environ.get("WARMTUNER_TRAIN", "")
         self.trial_records = os.environ.get("WARMTUNER_RECORD", "")
         if self.switches.problem:
             self._report(self.switches.problem)
@@ -33,12 +34,13 @@ class Job:
             self._start_recording(invoked_as)
 
     def _start_recording(self, invoked_as: str) -> None:
-        from wt_build.shim import record, state
+        from wt_build.core import files
+        from wt_build.shim import record
 
         tuning = bool(self.trial_records)
         harvests = "WARMTUNER_HARVEST" in os.environ or not tuning
         try:
-            folder = self.trial_records or f"{state.folder(self.root)}/records"
+            folder = self.trial_records or f"{files.folder(self.root)}/records"
             if not os.access(os.path.dirname(folder), os.W_OK):
                 raise PermissionError(folder)
             self.recorder = record.Recorder(folder, self.compiler, invoked_as, tuning, harvests)
@@ -52,7 +54,7 @@ class Job:
 
     def _plans(self, steps: list[Call]) -> "list[Plan | None]":
         if self.has_lock:
-            from wt_build.shim.plan import Planner
+            from wt_build.shim.planner import Planner
 
             try:
                 planner = Planner(self.root, self.call.cwd, self.compiler, self.switches.exclude)
@@ -68,7 +70,7 @@ class Job:
                 for plan in plans:
                     if plan.problem:
                         self._report(plan.problem)
-                return [p if p.flags or p.pgo_folder or p.training_name else None for p in plans]
+                return [plan if plan.attempts else None for plan in plans]
         return [None] * len(steps)
 
     def run(self) -> int:
@@ -104,7 +106,7 @@ class Job:
                     break
                 os.mkdir(f"{scratch}/{number}")
                 if len(step.args) > len(call.args) + 100:  # It came in a response file to fit.
-                    from wt_build.shim.response import write_words
+                    from wt_build.core.response import write_words
 
                     step.args = [write_words(f"{scratch}/{number}/args", step.args)]
                 temporary = links and step.kind == "compile"
@@ -116,51 +118,29 @@ class Job:
                 os.rmdir(folder)
         return status
 
-    def _attempts(self, call: Call, plan: "Plan") -> list[tuple[list[str], list[str]]]:
-        """The tuned command lines to try, best first, each with what it adds."""
-        tuned = [*call.args, *plan.flags]
-        attempts = [([*self.compiler.argv, *tuned], plan.flags)] if plan.flags else []
-        if plan.training_name and self.training_folder:
-            folder, name = self.training_folder, os.path.basename(plan.training_name)
-            args = inject.with_pgo_training(call, tuned, folder, name, plan.trains_threads)
-            added = "-fprofile-generate"
-        elif plan.pgo_folder:
-            folder, name = plan.pgo_folder, units.file_stem(plan.unit)
-            args, added = (
-                inject.with_pgo(call, tuned, folder, name, plan.respelled),
-                "-fprofile-use",
-            )
-        else:
-            return attempts
-        # ccache cannot see PGO data under these names, and distcc does not send it.
-        return [([*self.compiler.uncached_argv, *args], [*plan.flags, added]), *attempts]
-
     def _tuners_flags(self, call: Call) -> list[str]:
         extra = self.recorder.remark_flags(call) if self.recorder else []
         if extra:
             os.environ["CCACHE_DISABLE"] = "1"  # A cache hit writes no remarks.
-        if self.training_folder and call.kind == "link":
-            extra = [*extra, "-fprofile-generate"]
-        return extra + inject.relocation_flags(os.environ.get("WARMTUNER_PREFIX_MAP", ""))
+        return extra + gcc_flags.relocation_flags(os.environ.get("WARMTUNER_PREFIX_MAP", ""))
 
     def _try_tuned(
         self, call: Call, plan: "Plan", extra: list[str]
     ) -> tuple[int, list[str], bytes | None]:
         """The last status, what was injected, and the diagnostics of the first failure."""
         status, first_failure = 1, None
-        for argv, added in self._attempts(call, plan):
-            status, diagnostics = process.run([*argv, *extra, *_colour(call)], quietly=True)
-            if b"warmtuner-plugin " in diagnostics:
-                from wt_build.shim.plugin import split_report
-
-                diagnostics, _ = split_report(diagnostics)
+        for attempt in plan.attempts:
+            driver = self.compiler.argv if attempt.is_cacheable else self.compiler.uncached_argv
+            argv = [*driver, *attempt.args, *extra, *_colour(call)]
+            status, diagnostics = process.run(argv, quietly=True)
+            diagnostics, _ = split_report(diagnostics)
             if status <= 0:
                 process.pass_on(diagnostics)
-                return status, added, first_failure
+                return status, attempt.added, first_failure
             first_failure = diagnostics if first_failure is None else first_failure
             if self.recorder:
                 self.recorder.discard_remarks()
-            if b"coverage-mismatch" not in diagnostics:
+            if gcc_flags.STALE_EVIDENCE.encode() not in diagnostics:
                 break
         return status, [], first_failure
 
@@ -173,8 +153,7 @@ class Job:
             self._try_tuned(call, plan, extra) if plan else (1, [], None)
         )
         if status > 0:
-            # Fat objects hold ordinary code too, so a link that fails with LTO can do without.
-            plain = ["-fno-lto"] if first_failure is not None and call.kind == "link" else []
+            plain = [gcc_flags.PLAIN_LINK] * (first_failure is not None and call.kind == "link")
             status, _ = process.run([*self.compiler.argv, *call.args, *extra, *plain])
         if status == 0:
             if first_failure is not None:

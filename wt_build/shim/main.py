@@ -42,8 +42,8 @@ def main(invoked_as: str, original_ctype: str, args: list[str]) -> None:
 
 def _run_in_project(compiler: Compiler, invoked_as: str, project: str) -> None:
     """Returns where the call is only to be passed on."""
-    from wt_build.shim.call import Call
-    from wt_build.shim.units import find_root
+    from wt_build.core.call import Call
+    from wt_build.core.units import find_root
 
     must_succeed = os.environ.get("WARMTUNER") == "strict" or "WARMTUNER_RECORD" in os.environ
     try:

@@ -2,8 +2,8 @@
 
 import os
 
+from wt_build.core.units import checksum
 from wt_build.shim import process
-from wt_build.shim.units import checksum
 
 _BUILD_TOOLS = ("make", "gmake", "ninja", "samu", "cmake", "warmtuner")
 

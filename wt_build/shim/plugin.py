@@ -1,17 +1,9 @@
-"""Builds the GCC plugin for the exact compiler, and spells the decisions that it applies."""
+"""Builds the GCC plugin for the exact compiler."""
 
 import os
 
-from wt_build.shim import inject
-from wt_build.shim.call import Call
-from wt_build.shim.options import find_option
-from wt_build.shim.state import cache_entry
-from wt_build.shim.units import checksum
-
-REPORT_PREFIX = b"warmtuner-plugin "
-_ARGUMENT = "-fplugin-arg-warmtuner-"
-SURVEY_FLAG = _ARGUMENT + "survey"
-_CLONE_LEVELS = {"v3": "v3", "v4": "v3,v4"}
+from wt_build.core.files import cache_entry
+from wt_build.core.units import checksum
 
 
 class UnavailableError(Exception):
@@ -75,47 +67,3 @@ def _build(driver: str, identity: str, sources: str, folder: str) -> None:
             hint = "; install libgmp-dev" if b"gmp.h" in cause else ""
             raise UnavailableError(f"it does not compile ({os.fsdecode(cause)}){hint}")
         os.replace(f"{folder}/unfinished.so", f"{folder}/warmtuner.so")
-
-
-def is_symbol(name: str) -> bool:
-    return name.isascii() and name.translate(str.maketrans("_.$", "aaa")).isalnum()
-
-
-def argument_for(scope: str, name: str, value: str) -> str:
-    """For `function:UNIT:NAME` or `site:UNIT:CALLER:CALLEE:N`. Raises ValueError for others."""
-    kind = scope.partition(":")[0]
-    place = scope.rsplit(":", 3 if kind == "site" else 1)[1:]
-    option = find_option(name)
-    if option and option.allows(value) and place and all(map(is_symbol, place)):
-        match kind, option.form:
-            case "site", "site":
-                return f"inline={':'.join(place)}:{value}"
-            case "function", "clones":
-                return f"clones={place[0]}:{_CLONE_LEVELS[value]}"
-            case "function", "switch" | "param" if option.weight:
-                return f"option={place[0]}:{name}:{value}"
-    raise ValueError(f"{name} = {value} for {scope} is not in WarmTuner's table of options")
-
-
-def flags_for(
-    call: Call, choices: dict[str, str], decisions: list[list[str]], plugin: str
-) -> list[str]:
-    """`choices` are the unit's own, and `decisions` those of its functions and calls."""
-    flags = []
-    for scope, name, value in decisions:
-        argument = argument_for(scope, name, value)
-        # With fast-math, sums would round differently at each vector width.
-        if inject.applicable(call, {name: value}) and not (
-            name == "clones" and "fast-math" in choices
-        ):
-            flags.append(_ARGUMENT + argument)
-    if any(flag.startswith(_ARGUMENT + "clones") for flag in flags):
-        flags.append("-ffp-contract=off")
-    return [f"-fplugin={plugin}", *flags] if flags else []
-
-
-def split_report(diagnostics: bytes) -> tuple[bytes, list[list[str]]]:
-    """GCC's own lines, and the words of the plugin's."""
-    lines = diagnostics.splitlines(keepends=True)
-    report = [os.fsdecode(line).split()[1:] for line in lines if line.startswith(REPORT_PREFIX)]
-    return b"".join(line for line in lines if not line.startswith(REPORT_PREFIX)), report

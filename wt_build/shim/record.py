@@ -4,10 +4,11 @@ import marshal
 import os
 from zlib import adler32
 
-from wt_build.shim import harvest, process, state
-from wt_build.shim.call import Call
+from wt_build.core import files
+from wt_build.core.call import Call
+from wt_build.core.units import checksum
+from wt_build.shim import harvest, process
 from wt_build.shim.compilers import Compiler
-from wt_build.shim.units import checksum
 
 RECORD_SUFFIX = ".call"
 _COMPILER_VARIABLES = (
@@ -71,7 +72,7 @@ class Recorder:
         if self.keeps_outputs:
             path += os.urandom(4).hex()
             with open(output, "rb") as made:
-                state.write_whole(path + ".out", made.read())
+                files.write_whole(path + ".out", made.read())
         record = {
             "kind": call.kind,
             "cwd": call.cwd,
@@ -87,4 +88,4 @@ class Recorder:
             "remarks": self._take_remarks(call, injected),
             "seconds": seconds,
         }
-        state.write_whole(path + RECORD_SUFFIX, marshal.dumps(record))
+        files.write_whole(path + RECORD_SUFFIX, marshal.dumps(record))

@@ -3,8 +3,8 @@
 import marshal
 import os
 
-from wt_build.shim import state
-from wt_build.shim.units import SETTINGS_FILE, STATE_FOLDER
+from wt_build.core import files
+from wt_build.core.units import SETTINGS_FILE, STATE_FOLDER
 
 _NAMES = ("harvest", "strict", "ccache", "exclude")
 
@@ -50,7 +50,7 @@ def _load(root: str, text: bytes) -> dict[str, object]:
     parsed = tomllib.loads(text.decode("utf-8-sig"))
     values = {key.lower(): value for key, value in parsed.items() if key.lower() in _NAMES}
     try:  # noqa: SIM105
-        state.write_whole(f"{state.folder(root)}/switches", marshal.dumps((text, values)))
+        files.write_whole(f"{files.folder(root)}/switches", marshal.dumps((text, values)))
     except OSError:
         pass  # A read-only checkout only builds more slowly.
     return dict(values)

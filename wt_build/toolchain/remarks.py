@@ -4,8 +4,9 @@ Clang's are read as printed (`-Rpass=inline`) and as saved (`-fsave-optimization
 """
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
+
+from wt_build.toolchain.clang.records import as_printed
 
 
 class Remark(NamedTuple):
@@ -42,10 +43,6 @@ _FORMS = [
 _PERFORMED = re.compile(rf"Inlining {_CALLEE} to {_CALLER} with frequency(?P<reason>)")
 _SILENT_REASON = "inlined into all its callers, so that the function itself is not needed"
 _CLONE_SUFFIX = re.compile(r"(?:\.(?:part|isra|constprop|cold|localalias|lto_priv|llvm|\d+))+$")
-_SAVED_LOCATION = re.compile(
-    r"^Pass: +inline\n.*\nDebugLoc: +\{ File: (.+),\s+Line: (\d+),\s+Column: (\d+) \}", re.MULTILINE
-)
-_SAVED_ARGUMENT = re.compile(r"^  - \w+: +(.*)", re.MULTILINE)
 _LOOP = re.compile(
     r"^(.+?):(\d+):\d+: (?:(optimized): loop vectorized|missed: couldn't vectorize loop)", re.M
 )
@@ -57,25 +54,11 @@ def parse_vectorising(text: str) -> dict[tuple[str, int], bool]:
     return {(file, int(line)): bool(done) for file, line, done in found}
 
 
-def _unquoted(scalar: str) -> str:
-    if scalar.startswith("'"):
-        return scalar[1:-1].replace("''", "'")
-    return scalar.strip('"')
-
-
-def _as_printed(saved: str) -> Iterator[str]:
-    """A saved remark's arguments are the pieces of its printed message."""
-    for record in saved.split("--- !"):
-        if location := _SAVED_LOCATION.search(record):
-            message = "".join(map(_unquoted, _SAVED_ARGUMENT.findall(record)))
-            yield f"{_unquoted(location[1])}:{location[2]}:{location[3]}: remark: {message}"
-
-
 def parse_remarks(text: str) -> list[Remark]:
     """The decisions about calls in the source, in order. Every other line is ignored."""
     decided: list[tuple[Remark, str]] = []
     performed: list[tuple[Remark, str]] = []
-    for line in _as_printed(text) if text.startswith("--- !") else text.splitlines():
+    for line in as_printed(text) if text.startswith("--- !") else text.splitlines():
         located = _LOCATED.match(line)
         if not located:
             continue

@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from wt_build.errors import UserError
-from wt_build.project.profile import OWN_LOCK, read_profiles
-from wt_build.shim.call import SOURCE_SUFFIXES
-from wt_build.shim.units import LOCK_FILE, SETTINGS_FILE, STATE_FOLDER, file_checksum
+from wt_build.core.call import SOURCE_SUFFIXES
+from wt_build.core.errors import UserError
+from wt_build.core.profile import OWN_LOCK, read_profiles
+from wt_build.core.units import LOCK_FILE, SETTINGS_FILE, STATE_FOLDER, file_checksum
 
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl")
 _SUFFIXES = (*SOURCE_SUFFIXES, *_HEADERS, ".y", ".l", ".mk", ".cmake", ".am")

@@ -3,16 +3,13 @@
 import os
 import sys
 import threading
-import time
 from pathlib import Path
 
-from wt_build.errors import UserError
-from wt_build.project.profile import read_profiles
-from wt_build.project.settings import load_settings
-from wt_build.report.progress import NoProgress
-from wt_build.shim.units import source_of
-from wt_build.tuning.budget import Budget
-from wt_build.tuning.start import opened
+from wt_build.core.errors import UserError
+from wt_build.core.profile import read_profiles
+from wt_build.core.units import source_of
+from wt_build.pipeline.record.session import only_run, record
+from wt_build.settings import load_settings
 from wt_build.watch.watcher import say
 
 _RETUNING_SHARE = 0.2
@@ -23,36 +20,36 @@ def refresh(root: Path, retuning_seconds: float | None) -> None:
         say("There is no profile here to keep fresh.")
         return
     settings = load_settings(root)
-    budget = Budget(settings.budget_seconds, time.monotonic())
-    with opened(root, settings, budget, NoProgress()) as session:
+    with only_run(root), record(root, settings) as session:
+        from wt_build.pipeline.profile.stored import StoredProfiles
+        from wt_build.pipeline.profile.target import find_target
+        from wt_build.pipeline.renew import is_up_to_date, renew
         from wt_build.report.summary import headline
-        from wt_build.tuning.renewal import Renewal
-        from wt_build.tuning.run import Tuning
 
-        renewal = Renewal(session)
-        if renewal.is_needless:
+        stored = StoredProfiles.read(session, target := find_target(session))
+        if not stored.main:
+            raise UserError("none fits this build's compiler and options. Run `warmtuner tune`.")
+        if is_up_to_date(stored):
             say("The profile is up to date.")
             return
-        result = renewal.run()
+        edited, verdict = stored.edited_units(stored.main), renew(session, stored, stored.main)
         say(
-            f"Renewed in {budget.spent:.0f} s. {headline(result)}"
-            if result.profile
-            else headline(result)
+            f"Renewed in {session.budget.spent:.0f} s. " * bool(verdict.profile) + headline(verdict)
         )
-        for note in result.notes:
+        for note in verdict.notes:
             say(note)
-        subject = renewal.subject
-        if focus := [u for u in subject.hot if u in renewal.changed or not result.profile]:
+        if focus := [unit for unit in target.hot if unit in edited or not verdict.profile]:
+            from wt_build.pipeline.tune import tune_recorded
+
             say(f"Retuning {', '.join(map(source_of, focus))}.")
             searching = retuning_seconds or _RETUNING_SHARE * settings.budget_seconds
-            session = session.with_budget(
-                searching + session.schedule.shipping_seconds(session.baseline.variant)
-            )
+            verifying = session.schedule.verifying_seconds(session.baseline.artifact)
             # Without a gain to build on, the recipes are in question again too.
-            result = Tuning(session).run(
-                {}, subject, focus if result.profile else None, renewal.seeds
-            )
-            say("Nothing beat the renewed profile." if result.kept_previous else headline(result))
+            focus = focus if verdict.profile else []
+            verdict = tune_recorded(
+                session.with_budget(searching + verifying), {}, None, target, focus
+            ).verdict
+            say("Nothing beat the renewed profile." if verdict.is_stored else headline(verdict))
 
 
 def _end_with_the_watcher() -> None:

@@ -13,9 +13,9 @@ from pathlib import Path
 from watchdog import events
 from watchdog.observers import Observer
 
-from wt_build.errors import UserError
-from wt_build.project.profile import OWN_LOCK, read_profiles
-from wt_build.shim.units import STATE_FOLDER
+from wt_build.core.errors import UserError
+from wt_build.core.profile import OWN_LOCK, read_profiles
+from wt_build.core.units import STATE_FOLDER
 from wt_build.watch.inputs import Inputs
 
 _SETTLING_SECONDS = 1.0

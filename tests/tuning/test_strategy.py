@@ -1,0 +1,74 @@
+"""The order of recipes and samples."""
+
+import math
+from dataclasses import replace
+
+from synthetic import UNITS, searched, whole_space
+
+from wt_build.core.decisions import BASELINE, PROGRAM, Decision, having
+from wt_build.search.grpo import Learner
+
+LTO, PGO = (Decision(PROGRAM, name, "on") for name in ("lto", "pgo"))
+SKYLAKE = Decision(PROGRAM, "tune", "skylake")
+
+
+def trials_where_lto_costs(seconds, **more):
+    def truth(candidate):
+        return math.exp(0.1 * (LTO in candidate) + 0.01 * len(candidate))
+
+    space = replace(whole_space(), cost=lambda centre, scope: seconds ** (LTO in centre), **more)
+    evaluator = searched(truth, 150, space)
+    return evaluator, [LTO in trial.candidate for trial in evaluator.log.trials if trial.scope]
+
+
+def test_costly_lto_comes_late_and_on_top_of_what_the_samples_found():
+    evaluator, with_lto = trials_where_lto_costs(10)
+    assert with_lto == sorted(with_lto)
+    assert 0.4 < with_lto.count(False) / len(with_lto) < 0.8
+    found = [t for t in evaluator.log.incumbents if LTO not in t.candidate][-1]
+    assert found.scope
+    assert found.candidate | {LTO} in [trial.candidate for trial in evaluator.log.trials]
+    assert LTO in evaluator.incumbent.candidate
+
+
+def test_lto_comes_sooner_where_it_would_not_end_in_time():
+    assert LTO in trials_where_lto_costs(30)[0].incumbent.candidate
+
+
+def test_cheap_or_pinned_lto_is_there_from_the_start():
+    assert all(trials_where_lto_costs(1.5)[1])
+    assert all(trials_where_lto_costs(10, pinned={"lto": "on"})[1])
+
+
+def test_a_recipe_that_cannot_end_in_time_is_skipped():
+    trials = trials_where_lto_costs(100)[0].log.trials
+    assert not any(LTO in trial.candidate for trial in trials)
+    assert any(PGO in trial.candidate for trial in trials)
+
+
+def test_under_pgo_samples_seldom_need_new_data():
+    def count(centre):
+        learner = Learner(whole_space(), {}, 0)
+        samples = (s for _ in range(30) for s in learner.sample_group(centre, set()))
+        return sum(len(having("counted", sample.candidate)) for sample in samples)
+
+    assert 0 < count(frozenset([PGO])) < count(BASELINE) / 3
+
+
+def test_the_piecewise_tuning_is_in_the_initial_design_unless_it_is_ruled_out():
+    def tried(space):
+        return any(SKYLAKE in t.candidate for t in searched(lambda c: 1.0, 10, space).log.trials)
+
+    assert tried(whole_space())
+    assert not tried(replace(whole_space(), pinned={"tune": "generic"}))
+
+
+def test_every_trial_keeps_what_is_pinned_even_while_the_baseline_leads():
+    evaluator = searched(lambda c: 0.9, 30, replace(whole_space(), pinned={"lto": "on"}))
+    assert not evaluator.incumbent.candidate
+    assert all(LTO in trial.candidate for trial in evaluator.log.trials)
+
+
+def test_a_focused_search_samples_only_its_units():
+    space = whole_space().focused_on([UNITS[1].removeprefix("unit:")])
+    assert {trial.scope for trial in searched(lambda c: 1.0, 16, space).log.trials} == {UNITS[1]}

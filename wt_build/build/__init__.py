@@ -1,0 +1,1 @@
+"""The recorded compile and link graph, and candidates built by replaying it."""

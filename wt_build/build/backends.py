@@ -1,0 +1,225 @@
+"""Builds a profile in the workspace: by replaying recorded calls, or else by the real build."""
+
+import os
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from wt_build.build import recording
+from wt_build.build.artifact import SHORTAGE, Artifact, StaleDataError, TrialError, require_built
+from wt_build.build.graph import Link, Object
+from wt_build.build.modules import private_interfaces
+from wt_build.build.records import Record, compiler_seconds
+from wt_build.core import gcc_flags
+from wt_build.core.decisions import BASELINE, PROGRAM, Candidate, Decision, having, made_at
+from wt_build.core.plan import needs_plugin, plan_compile, plan_link
+from wt_build.core.profile import Profile, write_profiles
+from wt_build.core.response import write_words
+from wt_build.sandbox.result import Result
+from wt_build.sandbox.runners import CORES, Cancelled
+from wt_build.sandbox.snapshot import Snapshot
+from wt_build.sandbox.workspace import Workspace
+from wt_build.toolchain.interface import Toolchain
+
+
+class Backend(Protocol):
+    def build(self, profile: Profile) -> Artifact:
+        """Units with a `training` fact are instrumented. Raises TrialError or Cancelled."""
+
+
+class _Made(NamedTuple):
+    path: Path
+    seconds: float
+    skipped: tuple[str, ...] = ()
+
+
+def _must_be_made_again(done: Future[_Made]) -> bool:
+    if error := done.exception():
+        return isinstance(error, Cancelled) or getattr(error, "reason", "") == SHORTAGE
+    return not done.result().path.exists()
+
+
+def _timeout(usual_seconds: float) -> float:
+    return 10 + 15 * usual_seconds
+
+
+def _trains(profile: Profile) -> bool:
+    return any("training" in unit.facts for unit in profile.units.values())
+
+
+class Replay:
+    """Recompiles only the units whose flags differ, and relinks only what they go into."""
+
+    def __init__(
+        self, workspace: Workspace, toolchain: Toolchain, links: dict[Path, Link], counters: Path
+    ) -> None:
+        self._toolchain = toolchain
+        self._workspace = workspace
+        self._links = links
+        self._counters = counters
+        self.compiles = list(dict.fromkeys(c for link in links.values() for c in link.compiles))
+        self._pool = ThreadPoolExecutor(CORES)
+        self._made: dict[Hashable, Future[_Made]] = {}
+        self._lock = threading.Lock()
+
+    def _once(self, key: Hashable, make: Callable[[], _Made]) -> Future[_Made]:
+        with self._lock:
+            known = self._made.get(key)
+            if known is None or (known.done() and _must_be_made_again(known)):
+                known = self._made[key] = self._pool.submit(make)
+            return known
+
+    def _run(self, record: Record, args: list[str], output: Path, timeout: float) -> Result:
+        moved = self._workspace.environment.get("WARMTUNER_PREFIX_MAP", "")
+        args = [
+            *args,
+            *gcc_flags.relocation_flags(moved),
+            *private_interfaces(self._workspace, record),
+        ]
+        if len(args) > 1000:
+            args = [write_words(f"{output}.args", args)]
+        self._workspace.may_hold_strays = True
+        argv = [record.compiler, *args, "-o", str(output)]
+        environment = record.environment | {"LANGUAGE": "C", "WARMTUNER": "off"}
+        return self._workspace.run(argv, record.cwd, environment, timeout)
+
+    def _tuned_args(
+        self, record: Record, profile: Profile, by_unit: dict[str, list[Decision]]
+    ) -> list[str]:
+        """Empty where the profile leaves the unit alone."""
+        unit, call = profile.units.get(record.unit), record.call
+        if unit is None or not unit.is_tuned:
+            return []
+        decisions = [*by_unit[""], *by_unit.get(record.unit, ())]
+        plugin = self._toolchain.plugin() if any(needs_plugin(d.scope) for d in decisions) else ""
+        args, evidence = [*call.without_outputs(), "-c"], str(unit.evidence or "")
+        attempts = plan_compile(
+            call, args, record.unit, unit.facts, decisions, plugin, evidence, str(self._counters)
+        )
+        checks = self._toolchain.trial_flags() if evidence else []
+        return [*attempts[0].args, *checks] if attempts else []
+
+    def _compile(self, record: Record, args: list[str]) -> _Made:
+        output = self._workspace.new_folder() / os.path.basename(record.output)
+        result = self._run(record, args, output, _timeout(record.seconds))
+        diagnosis = self._toolchain.diagnose(result.stderr)
+        if diagnosis.is_evidence_stale:
+            raise StaleDataError({record.unit})
+        require_built(result, "compiling")
+        if diagnosis.is_evidence_unread:
+            raise TrialError("the compiler did not read the PGO data", result.tail)
+        return _Made(output, result.seconds, diagnosis.skipped)
+
+    def _link(self, link: Link, objects: dict[Record, Path], extra: list[str]) -> _Made:
+        folder = self._workspace.new_folder()
+
+        def file_of(item: Object) -> str:
+            return str(item if isinstance(item, Path) else objects.get(item, item.kept_output))
+
+        args: list[str] = []
+        for word in link.words:
+            if isinstance(word, list):
+                archive = folder / f"{len(args)}.a"
+                members = write_words(f"{archive}.args", [file_of(member) for member in word])
+                plugin = self._toolchain.archiver_options()
+                made = self._workspace.run(["ar", "qcsT", *plugin, archive, members])
+                require_built(made, "archiving")
+                args.append(str(archive))
+            else:
+                args.append(word if isinstance(word, str) else file_of(word))
+        output = folder / os.path.basename(link.record.output)
+        compile_seconds = compiler_seconds(link.compiles)
+        result = self._run(link.record, args + extra, output, _timeout(compile_seconds))
+        require_built(result, "linking")
+        return _Made(output, result.seconds)
+
+    def build(self, profile: Profile) -> Artifact:
+        decisions = profile.decisions_by_unit()
+        commands = {
+            record: self._tuned_args(record, profile, decisions) for record in self.compiles
+        }
+        tuned = {record: args for record, args in commands.items() if args}
+        return replace(self._build(tuned, profile.decisions, _trains(profile)), profile=profile)
+
+    def with_flags(self, flags: dict[Record, list[str]]) -> Artifact:
+        commands = {r: [*r.call.without_outputs(), "-c", *added] for r, added in flags.items()}
+        return self._build(commands, BASELINE, False)
+
+    def _build(
+        self, commands: dict[Record, list[str]], decisions: Candidate, trains: bool
+    ) -> Artifact:
+        longest_first = sorted(commands, key=lambda record: -record.seconds)
+        compiles = {
+            r: self._once((r, *commands[r]), partial(self._compile, r, commands[r]))
+            for r in longest_first
+        }
+        wait(compiles.values())
+        errors = [future.exception() for future in compiles.values()]
+        if stale := [error for error in errors if isinstance(error, StaleDataError)]:
+            raise StaleDataError({unit for error in stale for unit in error.units})
+        objects = {record: future.result().path for record, future in compiles.items()}
+        links = {}
+        for place, link in self._links.items():
+            attempts = plan_link(link.record.call, [], made_at(decisions, PROGRAM), trains)
+            extra = attempts[0].added if attempts else []
+            key = (link.record, *extra, *(objects.get(record) for record in link.compiles))
+            links[place] = self._once(key, partial(self._link, link, objects, extra))
+        work = sum(future.result().seconds - r.seconds for r, future in compiles.items())
+        linking = sum(future.result().seconds for future in links.values())
+        work += linking * CORES * bool(having("cross-unit", decisions))
+        skipped = frozenset(
+            (r.unit, s) for r, made in compiles.items() for s in made.result().skipped
+        )
+        return Artifact(
+            {place: made.result().path for place, made in links.items()}, work, skipped=skipped
+        )
+
+
+class RealBuild:
+    """Runs the project's build for each candidate: slow, but right whatever the build does."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        toolchain: Toolchain,
+        command: str,
+        snapshot: Snapshot,
+        products: list[Path],
+        counters: Path,
+        usual_seconds: float,
+        clean: str,
+    ) -> None:
+        self._workspace = workspace
+        self._toolchain = toolchain
+        self._command = command
+        self._snapshot = snapshot
+        self._products = products
+        self._counters = counters
+        self._usual_seconds = usual_seconds
+        self._timeout = _timeout(usual_seconds)
+        self._clean = clean
+
+    def build(self, profile: Profile) -> Artifact:
+        workspace = self._workspace
+        environment = recording.shim_environment(workspace) | {"WARMTUNER": "strict"}
+        if _trains(profile):
+            environment["WARMTUNER_TRAIN"] = str(self._counters)
+        with workspace.exclusive:
+            try:
+                write_profiles(workspace.tree, [profile])
+                recording.force_rebuild(workspace, self._clean, environment, self._timeout)
+                result, _ = recording.run_recorded(
+                    workspace, self._command, environment, self._timeout
+                )
+                if self._toolchain.diagnose(result.stderr).is_evidence_stale:
+                    raise StaleDataError({n for n, u in profile.units.items() if u.evidence})
+                require_built(result, "the build")
+                work = max(0.0, result.seconds - self._usual_seconds) * CORES
+                built = Artifact.collect(self._products, workspace.new_folder())
+                return replace(built, added_work=work, profile=profile)
+            finally:
+                self._snapshot.restore()

@@ -1,0 +1,34 @@
+"""The symbols that the build's libraries export, which LTO can lose without an error."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from wt_build.build.artifact import TrialError
+from wt_build.build.records import Record
+from wt_build.toolchain.symbols import exported_symbols
+
+
+def _exports_on_purpose(link: Record) -> bool:
+    """Other programs export only what their libraries happen to use."""
+    asked = ("-shared", "-rdynamic", "-Wl,-E")
+    return any(name in asked or "export-dynamic" in name for name in link.call.names)
+
+
+class Exports:
+    def __init__(self, linked: Mapping[Path, Record]) -> None:
+        """Reads them from the products now in place."""
+        self._is_library = {
+            place: "-shared" in link.call.names
+            for place, link in linked.items()
+            if _exports_on_purpose(link)
+        }
+        self._own = {
+            p: exported_symbols(p, is_library) for p, is_library in self._is_library.items()
+        }
+
+    def require_same(self, files: Mapping[Path, Path] | None = None) -> None:
+        """`files` holds other builds of some products. By default, all those now in place."""
+        files = files or {place: place for place in self._own if place.exists()}
+        for place in files.keys() & self._own.keys():
+            if exported_symbols(files[place], self._is_library[place]) != self._own[place]:
+                raise TrialError("exported symbols differ", f" in {place.name}")

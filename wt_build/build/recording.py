@@ -1,0 +1,88 @@
+"""Runs the project's own build in a workspace and records its compiler calls."""
+
+import os
+import shutil
+from collections.abc import Mapping
+
+from wt_build.build.interception import intercepting
+from wt_build.build.records import Record, load_records
+from wt_build.core.call import SOURCE_SUFFIXES
+from wt_build.core.errors import UserError
+from wt_build.core.units import LOCK_FILE, OUTSIDE_PROJECT, PGO_FOLDER, SETTINGS_FILE
+from wt_build.sandbox.result import Result
+from wt_build.sandbox.workspace import Workspace
+
+
+class BuildTimeoutError(UserError):
+    pass
+
+
+class NothingCompiledError(UserError):
+    pass
+
+
+def shim_environment(workspace: Workspace) -> dict[str, str]:
+    """Every way into the shim at once. The records say which of them the build took."""
+    defaults = {"CC": "wt-cc", "CXX": "wt-c++"}
+    unset = {name: shim for name, shim in defaults.items() if name not in workspace.environment}
+    return unset | intercepting(workspace.environment, workspace.view)
+
+
+def force_rebuild(
+    workspace: Workspace, clean: str | None, env: Mapping[str, str], timeout: float
+) -> None:
+    """Touching sources works with any build tool, and deletes nothing that it cannot make again."""
+    if clean:
+        workspace.run(clean, env=env, timeout=timeout)  # It may fail where nothing is built yet.
+    for folder, names in workspace.files():
+        for name in names:
+            if name.endswith(SOURCE_SUFFIXES) and not os.path.islink(f"{folder}/{name}"):
+                os.utime(f"{folder}/{name}")
+
+
+def remove_profile(workspace: Workspace) -> None:
+    (workspace.tree / LOCK_FILE).unlink(missing_ok=True)
+    if (data := workspace.tree / PGO_FOLDER).is_symlink():
+        data.unlink()
+    shutil.rmtree(data, ignore_errors=True)
+
+
+def run_recorded(
+    workspace: Workspace, command: str, env: Mapping[str, str], timeout: float
+) -> tuple[Result, list[Record]]:
+    folder = workspace.new_folder()
+    result = workspace.run(command, env={**env, "WARMTUNER_RECORD": str(folder)}, timeout=timeout)
+    return result, load_records(folder, drop_deleted=False)
+
+
+def record_build(
+    workspace: Workspace,
+    command: str,
+    harvest: bool = False,
+    clean: str | None = None,
+    timeout: float = 7 * 86400,
+) -> list[Record]:
+    """Rebuild everything with the project's own flags."""
+    remove_profile(workspace)
+    (workspace.tree / SETTINGS_FILE).unlink(missing_ok=True)
+    (workspace.tree / SETTINGS_FILE).touch()
+    env = shim_environment(workspace) | ({"WARMTUNER_HARVEST": "1"} if harvest else {})
+    force_rebuild(workspace, clean, env, timeout)
+    result, records = run_recorded(workspace, command, env, timeout)
+    if result.timed_out:
+        raise BuildTimeoutError(f"the build `{command}` had not ended after {timeout:.0f} s.")
+    if not result.ok:
+        outside = OUTSIDE_PROJECT in result.stderr + result.stdout.decode(errors="replace")
+        fix = (
+            "Use a build directory inside the project" if outside else "Fix it, or correct --build"
+        )
+        raise UserError(
+            f"the build `{command}` failed with status {result.status}. {fix}.{result.tail}"
+        )
+    if not any(record.kind == "compile" for record in records):
+        raise NothingCompiledError(
+            f"the build `{command}` compiled nothing through the shim, even with every source "
+            "marked as changed. If it names its compiler by a full path, pass ours "
+            "(--build 'make CC=wt-cc CXX=wt-c++'); if it goes by file contents, give --clean."
+        )
+    return records

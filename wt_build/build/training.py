@@ -1,0 +1,155 @@
+"""PGO data for candidates: trained once, and again only for flags that change what is counted."""
+
+import re
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from wt_build.build.artifact import Artifact, TrialError
+from wt_build.build.backends import Backend
+from wt_build.build.inputs import facts_of
+from wt_build.build.records import Record
+from wt_build.core.decisions import (
+    PROGRAM,
+    Candidate,
+    from_choices,
+    in_force,
+    made_at,
+    options_with,
+    unit_of,
+    unit_scope,
+)
+from wt_build.core.profile import Profile, Unit
+from wt_build.core.staleness import evidence_file
+from wt_build.core.units import file_stem
+from wt_build.sandbox.workspace import Workspace
+from wt_build.toolchain.interface import Toolchain
+
+_ALWAYS_RETRAINED = options_with("retrained")
+_SHAPING = _ALWAYS_RETRAINED | options_with("counted") | {"inline"}
+_NEVER_TRAINED = options_with("cross-unit") | options_with("trained") | options_with("untrained")
+_STARTS_THREADS = re.compile(rb"pthread_create|thrd_create|GOMP_|_M_start_thread|libtbb")
+NO_DATA = "the training run wrote no PGO data"
+
+
+@dataclass(frozen=True)
+class Counters:
+    """`data` is None for a unit that the workload never entered."""
+
+    data: Path | None
+    by_function: dict[str, int]
+
+
+def may_have_threads(products: Artifact, links: list[Record]) -> bool:
+    """A wrong no only blurs the counts, which -fprofile-correction allows for."""
+    has_unknown_host = all("-shared" in link.call.names for link in links)
+    files = products.files.values()
+    return has_unknown_host or any(_STARTS_THREADS.search(file.read_bytes()) for file in files)
+
+
+def _has_fixed_spelling(record: Record, workspace: Workspace) -> bool:
+    """Whether the source and its headers are spelled the same in every checkout."""
+    call = record.call
+    paths = [call.sources[0].value, *(o.value for o in call.options if o.name == "-I")]
+    absolute = (workspace.host(path) for path in paths if path.startswith("/"))
+    in_source = not workspace.layout(record.cwd).build
+    return in_source and not any(path.is_relative_to(workspace.base) for path in absolute)
+
+
+def _shaping(choices: Candidate) -> Candidate:
+    return frozenset(decision for decision in choices if decision.option in _SHAPING)
+
+
+class Trainer:
+    def __init__(
+        self,
+        workspace: Workspace,
+        toolchain: Toolchain,
+        backend: Backend,
+        units: dict[str, Record],
+        run: Callable[[Artifact], object],
+        counters: Path,
+        has_threads: bool,
+    ) -> None:
+        self._workspace = workspace
+        self._toolchain = toolchain
+        self._backend = backend
+        self._units = {
+            name: record
+            for name, record in units.items()
+            if toolchain.open_options(record.call, []) & options_with("trained")
+        }
+        self._run = run
+        self._counters = counters
+        self._facts = {"threads": "yes"} if has_threads else {}
+        self._trained: dict[tuple[str, Candidate], Counters] = {}
+        # The first that was trained with each set of choices that shape the flow graph.
+        self._alike: dict[tuple[str, Candidate], tuple[str, Candidate]] = {}
+        self._failed: dict[Candidate, TrialError] = {}
+        self._lock = threading.Lock()
+
+    def data_for(
+        self, candidate: Candidate, units: set[str], retrain: set[str]
+    ) -> dict[str, Counters]:
+        """Units in `retrain` get data from exactly their own flags."""
+        shared = {k: v for k, v in made_at(candidate, PROGRAM).items() if k in _ALWAYS_RETRAINED}
+        wanted = {}
+        for unit in filter(units.__contains__, self._units):
+            own = in_force(candidate, unit_scope(unit))
+            exact = {name: value for name, value in own.items() if name not in _NEVER_TRAINED}
+            usual = shared | {name: value for name, value in own.items() if name == "level"}
+            # The plugin's other actions come after GCC has counted.
+            forbidden = {
+                d for d in candidate if d[1:] == ("inline", "off") and unit_of(d.scope) == unit
+            }
+            exact_key = (unit, from_choices(unit_scope(unit), exact) | forbidden)
+            usual_key = (unit, from_choices(unit_scope(unit), usual))
+            if unit in retrain or exact_key in self._trained:
+                wanted[unit] = exact_key
+            else:
+                wanted[unit] = self._alike.get((unit, _shaping(exact_key[1])), usual_key)
+        if any(key not in self._trained for key in wanted.values()):
+            with self._lock:
+                if any(key not in self._trained for key in wanted.values()):
+                    self._train(wanted)
+        return {unit: self._trained[key] for unit, key in wanted.items()}
+
+    def _training_name(self, unit: str) -> str:
+        """GCC knows a static function that is called through a pointer by a hash of this name
+        and of the source's spelling. Where the spelling varies, another name makes GCC ignore
+        such calls in every checkout alike, so that each one builds the measured code.
+        """
+        fixed = _has_fixed_spelling(self._units[unit], self._workspace)
+        return file_stem(unit) + ("" if fixed else "-moved")
+
+    def _train(self, wanted: dict[str, tuple[str, Candidate]]) -> None:
+        decisions = frozenset(d for _, choices in wanted.values() for d in choices)
+        if decisions in self._failed:
+            raise self._failed[decisions]
+        names = {unit: self._training_name(unit) for unit in wanted}
+        units = {
+            u: Unit(
+                {**facts_of(self._workspace, self._units[u]), **self._facts, "training": names[u]}
+            )
+            for u in wanted
+        }
+        try:
+            instrumented = self._backend.build(Profile(self._toolchain.identity, decisions, units))
+            for old in self._counters.glob("*.gcda"):  # GCC would add to them.
+                old.unlink()
+            self._run(instrumented)
+            folder = self._workspace.new_folder()
+            found = {unit: self._collect(unit, names[unit], folder) for unit in wanted}
+            if not any(counters.data for counters in found.values()):
+                raise TrialError(NO_DATA, ", as when a program ends by _exit or a signal")
+        except TrialError as error:
+            self._failed[decisions] = error
+            raise
+        for unit, key in wanted.items():
+            self._trained.setdefault(key, found[unit])
+            self._alike.setdefault((unit, _shaping(key[1])), key)
+
+    def _collect(self, unit: str, name: str, folder: Path) -> Counters:
+        written, by_function = self._toolchain.take_evidence(self._counters, name)
+        return Counters(written and written.move(evidence_file(str(folder), unit)), by_function)

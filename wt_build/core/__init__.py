@@ -1,0 +1,1 @@
+"""Decisions, the option table, the lock, staleness and the plan. Standard library only."""

@@ -1,0 +1,1 @@
+"""Collecting records, pretraining a policy on them, and evaluating it."""

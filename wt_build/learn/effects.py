@@ -1,0 +1,61 @@
+"""What each single choice did to one program, judged from records that make several at once."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec.structs import replace
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Lasso
+
+from wt_build.core.decisions import PROGRAM, Candidate, unit_of, unit_scope
+from wt_build.learn.records import Batch, Record
+
+type Choice = tuple[str, str]
+type Observation = tuple[list[Choice], Record]
+_BETTER = 0.7
+_LEAST_NOISE, _STANDARD_ERRORS = 0.004, 2.0
+
+
+def observations(batches: Iterable[Batch], samplers: Iterable[str]) -> dict[str, list[Observation]]:
+    """The choices that each sample added to its centre, by the unit that it was drawn for."""
+    found, wanted = defaultdict(list), set(samplers)
+    centres: dict[Candidate, int] = {}
+    for batch in batches:
+        for record in batch.records:
+            if record.scope and record.sampler in wanted and not record.rejected:
+                added = sorted(d[1:] for d in record.changes - batch.centres[record.centre])
+                unit = PROGRAM if record.scope == PROGRAM else unit_scope(unit_of(record.scope))
+                # A centre's number means nothing outside its batch.
+                centre = centres.setdefault(batch.centres[record.centre], len(centres))
+                found[unit].append((added, replace(record, centre=centre)))
+    return found
+
+
+def estimate_effects(seen: list[Observation]) -> dict[Choice, float]:
+    """Log speedups, by a lasso that leaves 0 wherever the noise could explain an effect."""
+    effects = dict.fromkeys(sorted({choice for added, _ in seen for choice in added}), 0.0)
+    # A sample that left the code as it was clears all its choices at once.
+    idle = {(r.centre, r.scope, choice) for added, r in seen if not r.noise for choice in added}
+    active = [([c for c in added if (r.centre, r.scope, c) not in idle], r) for added, r in seen]
+    active = [(added, record) for added, record in active if added]
+    if len(active) < 2:
+        return effects
+    columns = {c: n for n, c in enumerate(sorted({c for added, _ in active for c in added}))}
+    made = np.zeros((len(active), len(columns)))
+    for row, (added, _) in enumerate(active):
+        made[row, [columns[choice] for choice in added]] = 1
+    edges = np.array([record.log_ratio for _, record in active])
+    noise = max(_LEAST_NOISE, float(np.median([record.noise for _, record in active])))
+    lengths = np.sqrt(made.sum(axis=0))
+    # With unit columns, a choice enters once its effect is that many standard errors.
+    lasso = Lasso(alpha=_STANDARD_ERRORS * noise / len(active), fit_intercept=False, tol=1e-3)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        lasso.fit(made / lengths, edges)
+    # Two losses seldom add up, and the fit would credit a bystander with the difference. So a
+    # choice gains no more than the better records that hold it did, and likewise for a loss.
+    seen_with = np.where(made > 0, edges[:, None], np.nan)
+    low, high = np.nanquantile(seen_with, [1 - _BETTER, _BETTER], axis=0, method="nearest")
+    bounded = np.clip(lasso.coef_ / lengths, np.minimum(low, 0), np.maximum(high, 0))
+    return effects | dict(zip(columns, bounded.tolist(), strict=True))

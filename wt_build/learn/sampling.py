@@ -1,0 +1,144 @@
+"""Measures one batch of records on this machine."""
+
+import itertools
+import math
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from wt_build.core.decisions import BASELINE, PROGRAM, Candidate, from_choices, having, kind_of
+from wt_build.core.errors import UserError
+from wt_build.core.options import all_options
+from wt_build.learn.records import Batch, Record, Sampler
+from wt_build.pipeline.profile.space import look_over
+from wt_build.pipeline.profile.target import find_target
+from wt_build.pipeline.record.session import record
+from wt_build.pipeline.search.bench import Bench
+from wt_build.pipeline.search.evaluator import Evaluator
+from wt_build.pipeline.search.journal import journal_of
+from wt_build.pipeline.search.run import run_strategy
+from wt_build.search.context import digest
+from wt_build.search.grpo import Learner
+from wt_build.search.space import Space
+from wt_build.search.strategy import PolicySearch
+from wt_build.search.trial import Trial
+from wt_build.settings import load_settings
+from wt_build.toolchain.machine import cpu_model
+
+_FIRST_SHARES: dict[Sampler, float] = {"tuner": 0.35, "near": 0.5, "random": 0.15}
+# A first batch has the recipes to get through.
+_LATER_SHARES: dict[Sampler, float] = {"tuner": 0.2, "near": 0.72, "random": 0.08}
+_GROUP, _CHANGES = 32, 4
+
+
+class Job(NamedTuple):
+    workload: str
+    number: int
+    seconds: float
+    seed: int
+
+
+def _near(space: Space, centre: Candidate, draw: random.Random) -> Iterator[Trial]:
+    """A few changes at once, with every option as likely as any other."""
+    scopes = [scope for scope in space.shares if kind_of(scope) in ("unit", PROGRAM)]
+    moves = {scope: found for scope in scopes if (found := space.moves(centre, scope))}
+    while moves:
+        (scope,) = draw.choices(list(moves), [space.shares[scope] for scope in moves])
+        pairs = [(name, value) for name, values in moves[scope].items() for value in values]
+        chosen = dict(draw.choices(pairs, k=1 if scope == PROGRAM else _CHANGES))
+        kept = {d for d in centre if d.scope != scope or d.option not in chosen}
+        yield Trial(from_choices(scope, chosen) | kept, scope=scope, centre=centre)
+
+
+def _anywhere(space: Space, draw: random.Random) -> Iterator[Trial]:
+    """The paper's sampling: every option of the hottest unit is drawn evenly."""
+    scope, pinned = next(iter(space.shares)), space.recipe({})
+    while moves := space.moves(BASELINE, scope):
+        drawn = {name: draw.choice(["", *values]) for name, values in moves.items()}
+        chosen = {name: value for name, value in drawn.items() if value}
+        yield Trial(from_choices(scope, chosen) | pinned, scope=scope)
+
+
+def _measure(evaluator: Evaluator, proposals: Iterator[Trial]) -> None:
+    """Ends early in a space so small that nothing new comes up."""
+    tried = {evaluator.incumbent.candidate}
+    while evaluator.has_time():
+        drawn = itertools.islice(proposals, _GROUP)
+        group = {trial.candidate: trial for trial in drawn if trial.candidate not in tried}
+        if not evaluator.evaluate(list(group.values()), may_promote=False):
+            return
+        tried |= group.keys()
+
+
+def _add(batch: Batch, sampler: Sampler, finished: list[Trial]) -> None:
+    for trial in finished:
+        if trial.centre not in batch.centres:
+            batch.centres.append(trial.centre)
+        # A recipe is compared with the project's own build, whatever led at the time.
+        log_ratio = trial.log_ratio if trial.scope else math.log(trial.speedup or 1)
+        made = Record(
+            sampler,
+            batch.centres.index(trial.centre),
+            trial.candidate ^ trial.centre,
+            trial.scope,
+            round(trial.speedup, 4),
+            round(log_ratio, 4),
+            round(trial.noise, 4),
+            trial.rejected,
+        )
+        batch.records.append(made)
+
+
+def measure_batch(folder: Path, job: Job) -> tuple[Batch, str]:
+    """The records, and the hot code. A first batch also takes the trials of earlier tunings."""
+    draw = random.Random(repr(job))
+    with record(folder, load_settings(folder)) as session:
+        target = find_target(session)
+        if target.reason_for_idleness:
+            raise UserError(target.reason_for_idleness)
+        space, context, _ = look_over(session, target)
+        options = all_options()
+        batch = Batch(
+            job.workload,
+            job.number,
+            target.toolchain.identity,
+            cpu_model(),
+            target.sources,
+            digest(context.code),
+            context.excerpts,
+            context.facts,
+            {
+                scope: {k: v for k, v in space.defaults(scope, {}).items() if k in options}
+                for scope in context.facts
+            },
+        )
+
+        def evaluator_for(sampler: Sampler) -> Evaluator:
+            shares = _LATER_SHARES if job.number else _FIRST_SHARES
+            turn = session.with_budget(shares[sampler] * job.seconds, ships=False)
+            return Evaluator(Bench(turn, target, job.seed), turn.schedule)
+
+        if not job.number and (folder / ".warmtuner").is_dir():
+            _add(batch, "tuner", [t for t in journal_of(session, target).earlier if t.noise])
+        tuner = evaluator_for("tuner")
+        run_strategy(
+            PolicySearch(space, Learner(space, context.facts, draw.getrandbits(32))), tuner
+        )
+        _add(batch, "tuner", tuner.log.trials)
+
+        near = evaluator_for("near")
+        best = [BASELINE, *(trial.candidate for trial in tuner.log.incumbents if not trial.scope)][
+            -1
+        ]
+        # With work across units, every sample would cost a whole build.
+        near.start_from(best - having("cross-unit", best) | space.recipe({}))
+        _measure(near, _near(space, near.incumbent.candidate, draw))
+        _add(batch, "near", near.log.trials)
+
+        anywhere = evaluator_for("random")
+        _measure(anywhere, _anywhere(space, draw))
+        _add(batch, "random", anywhere.log.trials)
+    if not batch.records:
+        raise UserError(f"no trial finished within {job.seconds:g} s. Give a longer --batch-time.")
+    return batch, context.code

@@ -1,1 +1,0 @@
-"""The offline half of the tuner: collecting records and evaluating policies."""

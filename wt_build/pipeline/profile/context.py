@@ -1,0 +1,121 @@
+"""Describes the hot code to the policy: its text, and what the compiler made of it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+
+from wt_build.constants import HOT_FUNCTION_SHARE
+from wt_build.core.decisions import PROGRAM, unit_scope
+from wt_build.pipeline.profile.survey import Survey
+from wt_build.pipeline.profile.target import Target
+from wt_build.search.context import Context, Excerpt
+from wt_build.toolchain.definitions import find_definitions
+from wt_build.toolchain.gcc.assembly import instruction_mix
+from wt_build.toolchain.remarks import Remark, parse_remarks, parse_vectorising
+from wt_build.toolchain.symbols import demangled
+
+_MOST_FUNCTIONS, _MOST_DEFINITIONS = 6, 24
+_EXCERPT_LINES, _CODE_CHARACTERS = 80, 8000
+_COUNTED = (
+    "inlined calls",
+    "calls out of the unit",
+    "missed inlining",
+    "vectorised loops",
+    "missed loops",
+)
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+
+
+def read_excerpts(root: Path, excerpts: Iterable[Excerpt]) -> str:
+    lines_of = cache(lambda path: _text(root / path).split("\n"))
+    parts = ("\n".join(lines_of(e.path)[e.first - 1 : e.last][:_EXCERPT_LINES]) for e in excerpts)
+    return "\n".join(parts)[:_CODE_CHARACTERS]
+
+
+def _identifier(name: str) -> str:
+    """`int ns::Type<T>::get(int)` is defined as `get`."""
+    return ["", *re.findall(r"\w+", re.sub(r"<.*>", "", name).partition("(")[0])][-1]
+
+
+class UnitView:
+    def __init__(self, target: Target, unit: str, survey: Survey) -> None:
+        workspace, record, spots = target.builder.workspace, target.units[unit], target.spots
+        self.named: Callable[[str], str] = cache(
+            lambda file: workspace.shown(workspace.host(file, record.cwd))
+        )
+        self._survey, self._remarks = survey, parse_remarks(survey.remarks)
+        total = spots.weights.total() or 1
+        ranked = {name: spots.weights[unit, name] / total for name in spots.functions_of(unit)}
+        first = list(ranked.items())[:_MOST_FUNCTIONS]
+        self._shares = {
+            name: share for name, share in first if share >= HOT_FUNCTION_SHARE
+        } or dict(first)
+        spelled = [record.source or "", *(remark.file for remark in self._remarks)]
+        files = [
+            f for f in dict.fromkeys(map(self.named, spelled)) if not f.startswith(("/", ".."))
+        ]
+        is_c = record.call.sources[0].language == "c"
+        definitions = {
+            name: Excerpt(file, *lines)
+            for file in reversed(files)
+            for name, lines in find_definitions(_text(workspace.tree / file).encode(), is_c).items()
+        }
+        self.excerpts = self._with_inlined(definitions) or [
+            Excerpt(f, 1, 1 << 20) for f in files[:1]
+        ]
+
+    def _within(self, excerpts: Iterable[Excerpt], file: str, line: int) -> bool:
+        return any(e.first <= line <= e.last and e.path == self.named(file) for e in excerpts)
+
+    def _with_inlined(self, definitions: dict[str, Excerpt]) -> list[Excerpt]:
+        names = list(dict.fromkeys(map(_identifier, demangled(list(self._shares)))))
+        for name in names:  # It grows as it is read, nearest first.
+            if name in definitions and len(names) < _MOST_DEFINITIONS:
+                inside = (r for r in self._remarks if self._within([definitions[name]], *r[:2]))
+                callees = dict.fromkeys(_identifier(r.callee) for r in inside if r.inlined)
+                names += [callee for callee in callees if callee not in names]
+        return [definitions[name] for name in names if name in definitions]
+
+    def calls(self) -> list[Remark]:
+        """GCC's last word on each call in the hot code."""
+        inside = (r for r in self._remarks if self._within(self.excerpts, *r[:2]))
+        return list({remark[:3]: remark for remark in inside}.values())
+
+    def facts(self) -> dict[str, float]:
+        counts = Counter(
+            "inlined calls"
+            if call.inlined
+            else "calls out of the unit"
+            if "not available" in call.reason
+            else "missed inlining"
+            for call in self.calls()
+        )
+        for (file, line), done in parse_vectorising(self._survey.remarks).items():
+            counts["vectorised loops" if done else "missed loops"] += self._within(
+                self.excerpts, file, line
+            )
+        return (
+            {name: math.log1p(counts[name]) for name in _COUNTED}
+            | {"hottest function": max(self._shares.values(), default=0.0)}
+            | instruction_mix(self._survey.assembly, self._shares)
+        )
+
+
+def describe(target: Target, surveys: dict[str, Survey]) -> Context:
+    views = {unit: UnitView(target, unit, survey) for unit, survey in surveys.items()}
+    whole = {"own time": target.spots.own_share, "hot units": math.log(len(target.hot))}
+    facts = {unit_scope(unit): view.facts() | whole for unit, view in views.items()}
+    means: Counter[str] = Counter()
+    for unit in views:
+        weight = target.hot[unit] / sum(target.hot[other] for other in views)
+        means.update({name: weight * value for name, value in facts[unit_scope(unit)].items()})
+    facts[PROGRAM] = dict(means)
+    excerpts = list(dict.fromkeys(e for view in views.values() for e in view.excerpts))
+    rounded = {scope: {n: round(x, 3) for n, x in found.items()} for scope, found in facts.items()}
+    return Context(read_excerpts(target.builder.workspace.tree, excerpts), excerpts, rounded)

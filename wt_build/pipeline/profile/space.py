@@ -1,0 +1,126 @@
+"""Narrows the option table to what this compiler, these units and the settings allow."""
+
+from functools import partial
+from typing import NamedTuple
+
+from wt_build.build.records import compiler_seconds
+from wt_build.constants import FUNCTION_WEIGHT, PROGRAM_WEIGHT, SITE_WEIGHT
+from wt_build.core.decisions import PROGRAM, Candidate, having, options_with, unit_of, unit_scope
+from wt_build.core.errors import UserError
+from wt_build.core.options import all_options
+from wt_build.pipeline.profile.context import describe
+from wt_build.pipeline.profile.survey import NarrowScopes, find_narrow_scopes, survey_units
+from wt_build.pipeline.profile.target import Target
+from wt_build.pipeline.record.session import Session
+from wt_build.sandbox.runners import CORES
+from wt_build.search.context import Context
+from wt_build.search.space import Space, options_for
+from wt_build.settings import Settings
+from wt_build.shim.plugin import UnavailableError
+
+_RUNS_OF_A_TRIAL = 3
+
+
+class Outlook(NamedTuple):
+    """What may be chosen, and what the policy is told."""
+
+    space: Space
+    context: Context
+    notes: list[str]
+
+
+def look_over(session: Session, target: Target, needs_plugin: bool = False) -> Outlook:
+    """With `needs_plugin`, it is an error if the plugin cannot be had."""
+    plugin, notes = "", []
+    try:
+        if session.settings.plugin and session.settings.objective == "time":
+            plugin = target.toolchain.plugin()
+    except UnavailableError as error:
+        if needs_plugin:
+            raise UserError(
+                f"the stored profile needs the GCC plugin, and a retune without it could only "
+                f"lose by that: {error}. Or set plugin = false."
+            ) from error
+        notes.append(f"Tuned without the GCC plugin, and so without CPU clones: {error}.")
+    surveys = survey_units(session.workspace, target, plugin)
+    narrow = find_narrow_scopes(surveys, target.spots) if plugin else None
+    return Outlook(_space(session, target, narrow), describe(target, surveys), notes)
+
+
+def _denied(settings: Settings, target: Target) -> set[str]:
+    denied = {*settings.deny, *([] if settings.fast_math else ["fast-math"])}
+    denied |= all_options().keys() - options_for(settings.objective).keys()
+    if len(target.hot) == 1 or options_with("trained") & settings.pinned.keys():
+        denied |= options_with("untrained")
+    if "unroll-loops" in (*denied, *settings.pinned):
+        denied.add("unroll-all-loops")
+    return denied
+
+
+def _trial_seconds(session: Session, target: Target, centre: Candidate, scope: str) -> float:
+    """Roughly, for a candidate that differs from `centre` at `scope`."""
+    baseline = session.baseline
+    if not target.is_replayed:
+        return baseline.costs.build
+    changed = target.builder.reached_by(centre) if scope == PROGRAM else [unit_of(scope)]
+    compiled = [target.units[unit] for unit in changed] + baseline.links
+    compiled += target.units.values() if having("cross-unit", centre) else ()
+    return compiler_seconds(compiled) / CORES + _RUNS_OF_A_TRIAL * baseline.workload.round_seconds
+
+
+def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Space:
+    """`narrow` is None where the plugin is not used."""
+    settings, toolchain = session.settings, target.toolchain
+    options, accepted = options_for(settings.objective), toolchain.accepted_values()
+    pinned, denied = settings.pinned, _denied(settings, target)
+    for name, value in pinned.items():
+        if value not in accepted.get(name, ()):
+            raise UserError(
+                f"{toolchain.identity} does not accept the pinned {name} = {value}. Unpin it."
+            )
+
+    def open_to(unit: str) -> dict[str, list[str]]:
+        links = [link.call for link in session.baseline.links]
+        return {
+            name: [v for v in accepted[name] if v in (*options[name].values, pinned.get(name))]
+            for name in sorted(toolchain.open_options(target.units[unit].call, links) - denied)
+        }
+
+    def defaults(scope: str, choices: dict[str, str]) -> dict[str, str]:
+        unit = unit_of(scope) or next(iter(target.hot))
+        return toolchain.defaults(target.units[unit].call, choices)
+
+    by_unit = {unit: open_to(unit) for unit in target.hot}
+    values = {
+        unit_scope(unit): {name: found[name] for name in found if not options[name].is_narrow}
+        for unit, found in by_unit.items()
+    }
+    values[PROGRAM] = {name: listed for found in by_unit.values() for name, listed in found.items()}
+    shares = {unit_scope(unit): share for unit, share in target.hot.items()}
+    shares[PROGRAM] = PROGRAM_WEIGHT * sum(shares.values())
+    for scope, share in narrow.functions.items() if narrow else ():
+        values[scope] = {
+            name: listed
+            for name, listed in by_unit[unit_of(scope)].items()
+            if options[name].form in ("switch", "param") and "early" not in options[name].traits
+        }
+        shares[scope] = FUNCTION_WEIGHT * share
+    for scope, (share, choice) in narrow.sites.items() if narrow else ():
+        if "inline" in by_unit[unit_of(scope)]:
+            values[scope], shares[scope] = {"inline": [choice]}, SITE_WEIGHT * share
+    cloned = narrow.cloned if narrow else []
+    cloned = [scope for scope in cloned if options_with("cpu") & by_unit[unit_of(scope)].keys()]
+    is_closed = settings.cpu != "portable" and "arch" in denied
+    levels = {record.call.level for record in target.units.values()}
+    return Space(
+        values,
+        shares,
+        defaults,
+        [] if is_closed else toolchain.instruction_sets(settings.cpu, cloned),
+        pinned,
+        toolchain.native_tuning(),
+        has_plugin=narrow is not None,
+        options=options,
+        own_level=levels.pop() if len(levels) == 1 else "",
+        cost=partial(_trial_seconds, session, target),
+    )

@@ -1,0 +1,177 @@
+"""Asks GCC about the hot units, and finds the functions and calls that the plugin could act on."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from wt_build.build.modules import private_interfaces
+from wt_build.build.records import Record
+from wt_build.constants import (
+    HOT_FUNCTION_SHARE,
+    MOST_CLONES,
+    MOST_SITES,
+    MOST_SURVEYED_UNITS,
+    OWN_OPTIONS_SHARE,
+)
+from wt_build.core import plugin_flags
+from wt_build.core.decisions import function_scope, site_scope
+from wt_build.measure.hotspots import HotSpots
+from wt_build.pipeline.profile.target import Target
+from wt_build.sandbox.runners import CORES
+from wt_build.sandbox.workspace import Workspace
+from wt_build.shim import harvest
+from wt_build.toolchain.interface import Toolchain
+from wt_build.toolchain.remarks import parse_remarks
+
+
+class Site(NamedTuple):
+    """`inlined` and `early` are what GCC did with it under the project's own flags."""
+
+    caller: str
+    callee: str
+    number: str
+    in_loop: bool
+    inlined: bool
+    early: bool
+
+
+class Survey(NamedTuple):
+    """`report` is the plugin's, and empty without it."""
+
+    report: list[list[str]]
+    remarks: str
+    assembly: str
+
+
+@dataclass
+class NarrowScopes:
+    """Scopes, with their share of the time. `sites` also has the choice that GCC did not make."""
+
+    cloned: list[str] = field(default_factory=list)
+    functions: dict[str, float] = field(default_factory=dict)
+    sites: dict[str, tuple[float, str]] = field(default_factory=dict)
+
+
+def parse_survey(report: list[list[str]], remarks: str) -> tuple[dict[str, bool], list[Site]]:
+    """Whether each function can be cloned, and the calls between them."""
+    inlined = {(r.line, r.column): r.early for r in parse_remarks(remarks) if r.inlined}
+    functions = {row[1]: len(row) == 2 for row in report if row[0] == "function"}
+    sites = []
+    for _, name, line, column, depth in (row for row in report if row[0] == "call"):
+        if all(map(plugin_flags.is_symbol, parts := name.split(":"))) and len(parts) == 3:
+            place = int(line), int(column)
+            caller, callee, number = parts
+            early = inlined.get(place, False)
+            sites.append(Site(caller, callee, number, depth != "0", place in inlined, early))
+    return functions, sites
+
+
+def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> list[str]:
+    found = list(start)
+    seen = set(found)
+    for name in found:  # It grows as it is read, nearest first.
+        new = [other for other in dict.fromkeys(step(name)) if other not in seen]
+        seen.update(new)
+        found += new
+    return found
+
+
+class _CallGraph:
+    def __init__(self, sites: list[Site]) -> None:
+        self.calls_from: dict[str, list[Site]] = {}
+        self.calls_to: dict[str, list[Site]] = {}
+        for site in sites:
+            self.calls_from.setdefault(site.caller, []).append(site)
+            self.calls_to.setdefault(site.callee, []).append(site)
+        self._repeated = set(
+            _closure(
+                {site.callee for site in sites if site.in_loop},
+                lambda name: (site.callee for site in self.calls_from.get(name, ())),
+            )
+        )
+
+    def with_inlined(self, names: Iterable[str]) -> list[str]:
+        """The profiler's time in a function is also that of what GCC inlined into it."""
+        return _closure(
+            names, lambda n: (s.callee for s in self.calls_from.get(n, ()) if s.inlined)
+        )
+
+    def to_clone(self, hot: list[str]) -> list[str]:
+        """Callers in loops are cloned too, so that the CPU is tested outside those loops."""
+        callers = _closure(
+            hot,
+            lambda name: (
+                site.caller
+                for site in self.calls_to.get(name, ())
+                if site.in_loop or site.caller in self._repeated
+            ),
+        )
+        # What is always inlined early is gone before clones are made.
+        names = dict.fromkeys([*hot, *callers, *self.with_inlined(hot)])
+        return [
+            n
+            for n in names
+            if n in hot
+            or not all(s.early for s in self.calls_to.get(n, ()))
+            or n not in self.calls_to
+        ]
+
+
+def _survey(workspace: Workspace, toolchain: Toolchain, record: Record, library: str) -> Survey:
+    remarks, assembly = (workspace.new_folder() / name for name in ("remarks", "unit.s"))
+    remarks.touch()
+    own = [word for word in record.call.without_outputs() if not harvest.is_own_remark_option(word)]
+    flags = toolchain.survey_flags(remarks, assembly, library)
+    argv = [record.compiler, *own, *flags, *private_interfaces(workspace, record)]
+    result = workspace.run(
+        argv, record.cwd, record.environment | {"WARMTUNER": "off"}, 10 + 5 * record.seconds
+    )
+    _, report = plugin_flags.split_report(result.stderr.encode() if result.ok else b"")
+    made = assembly.read_text(errors="replace") if result.ok else ""
+    return Survey(report, remarks.read_text(errors="replace"), made)
+
+
+def survey_units(workspace: Workspace, target: Target, library: str) -> dict[str, Survey]:
+    """Of the hottest few. `library` is the plugin, or empty."""
+    units = list(target.hot)[:MOST_SURVEYED_UNITS]
+    with ThreadPoolExecutor(CORES) as pool:
+        surveys = pool.map(
+            lambda unit: _survey(workspace, target.toolchain, target.units[unit], library), units
+        )
+    return dict(zip(units, surveys, strict=True))
+
+
+def find_narrow_scopes(surveys: dict[str, Survey], spots: HotSpots) -> NarrowScopes:
+    scopes, total = NarrowScopes(), spots.weights.total()
+    for unit, survey in surveys.items():
+        functions, sites = parse_survey(survey.report, survey.remarks)
+        shares = {name: spots.weights[unit, name] / total for name in spots.functions_of(unit)}
+        hot = [
+            name
+            for name, share in shares.items()
+            if share >= HOT_FUNCTION_SHARE and name in functions
+        ]
+        graph = _CallGraph(sites)
+        cloned = [name for name in graph.to_clone(hot) if functions.get(name)][:MOST_CLONES]
+        scopes.cloned += [function_scope(unit, name) for name in cloned]
+        # One busy function is served by its unit's options.
+        if len(busy := [name for name in hot if shares[name] >= OWN_OPTIONS_SHARE]) > 1:
+            scopes.functions |= {function_scope(unit, name): shares[name] for name in busy}
+        for name in hot:
+            for site in (
+                s for n in graph.with_inlined([name]) for s in graph.calls_from.get(n, ())
+            ):
+                # A hot callee left out of line is the likelier gain; a large inlined one may
+                # crowd its caller's registers.
+                worth = (
+                    shares[name] / 8
+                    if site.inlined
+                    else min(shares[name], shares.get(site.callee, 0))
+                )
+                if worth and site.caller != site.callee and not site.early:
+                    choice = "off" if site.inlined else "on"
+                    scopes.sites[site_scope(unit, *site[:3])] = worth * (1 + site.in_loop), choice
+    best = sorted(scopes.sites.items(), key=lambda pair: -pair[1][0])
+    scopes.sites = dict(best[:MOST_SITES])
+    return scopes

@@ -1,0 +1,1 @@
+"""Stage 3: build and time the candidates that the strategy asks for."""

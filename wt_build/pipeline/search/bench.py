@@ -1,0 +1,84 @@
+"""Where candidates are built on all cores, and vetted before they may lead."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+from wt_build.build.artifact import Artifact, TrialError
+from wt_build.core.decisions import BASELINE, Candidate
+from wt_build.measure.confirmation import slowed_command, speedups_by_command
+from wt_build.measure.racing import Racer
+from wt_build.pipeline.profile.target import Target
+from wt_build.pipeline.record.session import Session
+from wt_build.sandbox.runners import CORES, Cancelled
+from wt_build.toolchain.interface import UnsafeCodeError
+
+
+def check_on_older_cpus(session: Session, target: Target, artifact: Artifact) -> None:
+    """Runs the code that this CPU would not take. Raises TrialError."""
+    baseline, folder = session.baseline, session.workspace.new_folder()
+    candidate = artifact.profile.decisions if artifact.profile else BASELINE
+    copies = target.toolchain.for_older_cpus(
+        candidate, artifact.files, baseline.artifact.files, folder
+    )
+    cpu = ""
+    try:
+        for cpu, files in copies:  # noqa: B007
+            for workload in filter(None, (baseline.workload, baseline.holdout)):
+                workload.measure(Artifact(files))
+    except UnsafeCodeError as error:
+        raise TrialError(str(error)) from error
+    except TrialError as error:
+        raise TrialError(f"{error.reason} on {cpu}", error.detail) from error
+
+
+class Bench:
+    """The evaluator's only way to the machine, so that tests can give it a simulated one."""
+
+    def __init__(self, session: Session, target: Target, seed: int) -> None:
+        self._session = session
+        self._target = target
+        self._workload = session.baseline.workload
+        self.baseline = session.baseline.artifact
+        self.racer = Racer.of(self._workload, self.baseline, seed)
+        self.timeout_beside = self._workload.timeout_beside
+        self.build: Callable[[Candidate], Artifact] = target.builder.build
+
+    def build_all(
+        self, candidates: Iterable[Candidate], seconds_left: Callable[[int], float]
+    ) -> dict[Candidate, Artifact | TrialError]:
+        """Those that end in time. `seconds_left` is told how many have ended so far."""
+        runners = self._session.workspace.runners
+        # Enough to keep the cores busy, yet few enough that each is finished early.
+        with ThreadPoolExecutor(CORES) as pool:
+            builds = {candidate: pool.submit(self.build, candidate) for candidate in candidates}
+            try:
+                while pending := [build for build in builds.values() if not build.done()]:
+                    left = max(0, seconds_left(len(builds) - len(pending)))
+                    if not wait(pending, left, "FIRST_COMPLETED").done:
+                        break
+            finally:
+                runners.cancel()
+        if self._session.budget.interrupted:
+            raise Cancelled
+        runners.resume()
+        built: dict[Candidate, Artifact | TrialError] = {}
+        for candidate, build in builds.items():
+            if isinstance(error := build.exception(), TrialError):
+                built[candidate] = error
+            elif not isinstance(error, Cancelled):
+                built[candidate] = build.result()
+        return built
+
+    def vet(self, artifact: Artifact) -> None:
+        """Raises TrialError."""
+        check_on_older_cpus(self._session, self._target, artifact)
+        workload, schedule = self._workload, self._session.schedule
+        if workload.commands[1:] and not workload.scoring.by_size:
+            until = schedule.budget.now() + schedule.longest_duel
+            race = self.racer.series([self.baseline, artifact], 5, 16, until)
+            if error := race.failures.get(artifact):
+                raise error
+            if slowed := slowed_command(
+                speedups_by_command(workload, race, self.baseline, artifact)
+            ):
+                raise TrialError("one command got slower", f" ({slowed})")

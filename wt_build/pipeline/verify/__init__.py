@@ -1,0 +1,1 @@
+"""Stage 4: build the winner as the user will, and confirm it in fresh runs."""

@@ -1,0 +1,112 @@
+"""Builds a winner as the user will, and confirms it. From here on only that build counts."""
+
+import contextlib
+from dataclasses import replace
+
+from wt_build.build.artifact import Artifact, TrialError
+from wt_build.constants import MOST_FINALISTS
+from wt_build.core.decisions import needing_plugin, unit_of
+from wt_build.core.plugin_flags import argument_for
+from wt_build.core.profile import Profile
+from wt_build.measure.confirmation import Confirmation, confirm, is_slower
+from wt_build.pipeline.profile.target import Target
+from wt_build.pipeline.record.session import Session
+from wt_build.pipeline.result import Verdict
+from wt_build.pipeline.search.bench import check_on_older_cpus
+from wt_build.pipeline.search.run import Searched
+from wt_build.pipeline.verify.annotation import annotated
+from wt_build.pipeline.verify.ordinary import OrdinaryBuild, Rebuilder
+
+_OTHER_CODE = (
+    "The ordinary build gives other code than the trial did, as when it embeds a date or random "
+    "number. The ordinary build's is what was checked and measured."
+)
+
+
+def verify(
+    session: Session, target: Target, searched: Searched, is_stored_confirmed: bool
+) -> Verdict:
+    """A winner that is rejected gives way to the next best, once even past the budget."""
+    evaluator, schedule, stored = searched.evaluator, session.schedule, searched.stored
+    better = "smaller" if session.settings.objective == "size" else "faster"
+    reason = f"no candidate was {better} than the project's own flags"
+    errors: list[TrialError] = []
+    for attempt in range(MOST_FINALISTS):
+        if stored:
+            evaluator.give_way_to(stored)
+        trial = evaluator.artifact_of(evaluator.incumbent)
+        if not trial.profile or (attempt > 1 and not schedule.can_verify(trial)):
+            break
+        is_stored = bool(stored and stored.candidate == trial.profile.decisions)
+        if is_stored and is_stored_confirmed:
+            return Verdict(is_stored=True)
+        notes = [f"A faster candidate was rejected: {error}" for error in errors]
+        try:
+            with session.stage("checking the ordinary build"):
+                builds = rebuild(session, target, trial.profile, trial, is_stored)
+            with session.stage("confirming"):
+                verdict = judge(session, builds, searched.stale)
+        except TrialError as error:
+            reason = f"the best candidate was rejected: {error}"
+            errors.append(error)
+            is_last = attempt == MOST_FINALISTS - 2 or not schedule.can_verify(trial, 2)
+            evaluator.reject_incumbent(error, is_last)
+        else:
+            notes += [_OTHER_CODE] * (builds[0].artifact.code != trial.code)
+            return replace(verdict, is_stored=is_stored, notes=notes)
+    return Verdict(reason, notes=[f"A faster candidate was rejected: {e}" for e in errors[:-1]])
+
+
+def rebuild(
+    session: Session,
+    target: Target,
+    profile: Profile,
+    trial: Artifact | None,
+    is_stored: bool = False,
+    is_vetted: bool = True,
+) -> list[OrdinaryBuild]:
+    """The winner, then its fallback for machines without the plugin. Raises TrialError."""
+    if not is_stored:
+        skipped = trial.skipped if trial else frozenset()
+        narrow = needing_plugin(profile.decisions)
+        idle = {d for d in narrow if (unit_of(d.scope), argument_for(*d)) in skipped}
+        profile = annotated(session, target, replace(profile, decisions=profile.decisions - idle))
+    rebuilder = Rebuilder(session)
+    built = rebuilder.build([profile])
+    session.baseline.caps.require_within(built.artifact)
+    is_other_code = bool(trial and built.artifact.code != trial.code)
+    if is_other_code or not (trial and is_vetted):
+        check_on_older_cpus(session, target, built.artifact)
+    plain = profile.decisions - needing_plugin(profile.decisions)
+    if plain and plain != profile.decisions and not (is_stored or is_other_code):
+        with contextlib.suppress(TrialError):
+            # Trial builds have just proved true to life, so only --test needs an ordinary one.
+            fallback = target.builder.build(plain)
+            assert fallback.profile
+            described = annotated(session, target, fallback.profile)
+            if session.settings.test:
+                fallback = rebuilder.build([described]).artifact
+            described = replace(described, facts={"plugin": "absent"})
+            return [built, replace(built, artifact=replace(fallback, profile=described))]
+    return [built]
+
+
+def judge(session: Session, builds: list[OrdinaryBuild], stale: Artifact | None = None) -> Verdict:
+    """`stale` is what is left of the stored profile. Raises TrialError."""
+    baseline, artifacts = session.baseline, [build.artifact for build in builds]
+    measuring = baseline.artifact, baseline.workload, baseline.holdout
+    found = confirm(*measuring, artifacts, session.schedule, session.settings.seed, stale)
+    if isinstance(main := found[0], TrialError):
+        raise main
+    if main.slowed and not main.by_size:
+        raise TrialError("one command got slower", f" ({main.slowed})")
+    if main.holdout and is_slower(main.holdout) and not main.by_size:
+        raise TrialError("it is slower on --holdout", f" ({main.holdout.ratio:.3f}x)")
+    if main.objection:
+        return Verdict(main.objection, confirmation=main)
+    confirmed = [
+        (artifact, each)
+        for artifact, each in zip(artifacts, found, strict=True)
+        if isinstance(each, Confirmation) and not each.objection
+    ]
+    return Verdict("", confirmed, main, builds[0].command)

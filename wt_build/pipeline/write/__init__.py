@@ -1,0 +1,1 @@
+"""Stage 5: store a confirmed winner."""

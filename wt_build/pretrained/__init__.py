@@ -1,0 +1,1 @@
+"""Loading a pretrained policy and its encoder."""

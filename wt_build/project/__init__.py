@@ -1,1 +1,0 @@
-"""The user's project: settings, the profile, the recorded build and trial builds."""

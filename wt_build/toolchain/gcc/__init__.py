@@ -1,0 +1,1 @@
+"""GCC as a toolchain."""

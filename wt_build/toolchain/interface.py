@@ -1,0 +1,67 @@
+"""All that differs between compilers, as the tuner sees it."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from wt_build.core.call import Call
+from wt_build.core.decisions import Candidate
+
+
+class Diagnosis(NamedTuple):
+    """What a compile's messages say. `skipped` are the plugin's arguments that had no effect."""
+
+    is_evidence_stale: bool
+    is_evidence_unread: bool
+    skipped: tuple[str, ...]
+
+
+class UnsafeCodeError(Exception):
+    """The message is a short phrase, by which rejections are counted."""
+
+
+class Toolchain(Protocol):
+    path: str
+    # Family, version and target, such as `gcc 12.2.0 x86_64-linux-gnu`.
+    identity: str
+
+    def accepted_values(self) -> dict[str, list[str]]:
+        """The part of the option table that it takes without a complaint."""
+
+    def open_options(self, call: Call, links: list[Call]) -> set[str]:
+        """Those that the project's own options leave to be chosen for this compile."""
+
+    def defaults(self, call: Call, choices: dict[str, str]) -> dict[str, str]:
+        """The value that each option has anyway, in this call and under these choices."""
+
+    def instruction_sets(self, cpu: str, functions: list[str]) -> list[Candidate]:
+        """The ways to use newer instructions that `--cpu` allows, the widest first.
+
+        `functions` are the scopes that may have a version for each CPU.
+        """
+
+    def native_tuning(self) -> str: ...
+
+    def plugin(self) -> str:
+        """Built first if need be. Raises UnavailableError."""
+
+    def archiver_options(self) -> list[str]: ...
+
+    def survey_flags(self, remarks: Path, assembly: Path, plugin: str) -> list[str]:
+        """For a compile that says what it inlined and vectorised."""
+
+    def trial_flags(self) -> list[str]:
+        """For a compile whose messages `diagnose` reads."""
+
+    def diagnose(self, messages: str) -> Diagnosis: ...
+
+    def take_evidence(self, folder: Path, name: str) -> tuple[Path | None, dict[str, int]]:
+        """The file that training wrote for a unit, and each function's count in it."""
+
+    def for_older_cpus(
+        self, candidate: Candidate, files: Mapping[Path, Path], own: Mapping[Path, Path], top: Path
+    ) -> Iterator[tuple[str, dict[Path, Path]]]:
+        """Copies of `files`, below `top`, that take the code which this CPU would not.
+
+        `own` are the baseline's files. Raises UnsafeCodeError.
+        """

@@ -1,1 +1,0 @@
-"""One `warmtuner tune`: joins the project, the measurements and the search."""
