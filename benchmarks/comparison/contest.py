@@ -58,7 +58,7 @@ class Contest:
         def find() -> dict[str, Any]:
             with target_in(self._workload) as (target, session):
                 products = [target.workspace.shown(place) for place in session.baseline.products]
-                return {"products": products, "compiler": target.compiler_path}
+                return {"products": products, "compiler": target.toolchain.path}
 
         return once(f"{self._place}/facts", find)
 
