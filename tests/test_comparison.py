@@ -34,7 +34,7 @@ def test_a_winner_that_is_wrong_on_the_second_input_gains_nothing():
     from comparison.recipes import RECIPES
 
     times = dict.fromkeys(RECIPES, (2.0, 2.1, 1.9)) | {"early": (1.0, 1.1, 0.9)}
-    entries = {"random": {"incumbents": {"30": "early", "180": "late"}}}
+    entries = {"random": {"leaders": {"30": "early", "180": "late"}}}
     first = times | {"late": (0.5, 0.6, 0.4)}
     figures = Figures({"entries": entries, "first": first, "second": times}, 180)
     assert figures.is_wrong("random")
@@ -51,8 +51,8 @@ def test_the_interval_of_a_mean_narrows_with_the_root_of_the_count():
 
 
 def test_shorter_budgets_are_read_off_one_run():
-    from comparison.entries import O3, Choice, incumbents_at_moments
+    from comparison.entries import O3, Choice, leaders_at_moments
 
     second, third = Choice("-O2"), Choice("-O1")
-    found = incumbents_at_moments(O3, [(31.0, second), (180.2, third)], 180)
+    found = leaders_at_moments(O3, [(31.0, second), (180.2, third)], 180)
     assert found == {30: O3, 60: second, 180: third}

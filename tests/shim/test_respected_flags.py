@@ -9,6 +9,7 @@ from wt_build.core import gcc_flags
 from wt_build.core.call import Call
 from wt_build.core.options import all_options
 from wt_build.toolchain.gcc import queries
+from wt_build.toolchain.gcc.toolchain import Gcc
 
 x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="uses x86 options")
 HASWELL = {"arch": "haswell", "fp-contract": "off"}
@@ -59,7 +60,7 @@ def test_an_option_that_the_user_spelled_stays(own, choices):
 
 def test_pgo_does_not_bring_back_vectorising():
     call = Call(["-O2", "-fno-tree-vectorize", "-c", "a.c"], "/")
-    args = gcc_flags.with_pgo(call, ["-O2", "-fno-tree-vectorize", "-O3"], "/none", "a", False)
+    args = gcc_flags.with_evidence(call, ["-O2", "-fno-tree-vectorize", "-O3"], "/none", "a", False)
     assert queries.defaults("gcc", tuple(args))["tree-loop-vectorize"] == "off"
 
 
@@ -95,7 +96,7 @@ def test_cpu_choices_are_resolved_and_turn_contraction_off():
     for choice in queries.cpu_choices("gcc", "native"):
         assert all(all_options()[name].allows(value) for name, value in choice.items())
         assert "native" not in str(choice)
-    assert queries.cpu_choices("gcc", "portable") == []
+    assert Gcc("gcc").instruction_sets("portable", []) == []
     assert queries.cpu_choices("gcc", "x86-64-v2") == [{"arch": "x86-64-v2"}]
     assert all(choice["fp-contract"] == "off" for choice in queries.cpu_choices("gcc", "x86-64-v3"))
 

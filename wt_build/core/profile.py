@@ -209,5 +209,5 @@ def write_profiles(root: Path, profiles: list[Profile]) -> None:
         if unused.parent.name not in in_use:
             unused.unlink()
     for folder in (*(root / PGO_FOLDER).glob("*/"), root / PGO_FOLDER):
-        if folder.is_dir(follow_symlinks=False) and not any(folder.iterdir()):
+        if folder.is_dir() and not (folder.is_symlink() or any(folder.iterdir())):
             folder.rmdir()

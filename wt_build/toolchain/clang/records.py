@@ -1,15 +1,20 @@
 """Reads the remarks that `-fsave-optimization-record` saves."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import yaml
 
 
 def as_printed(saved: str) -> Iterator[str]:
-    """Inlining remarks as `-Rpass` prints them. Their arguments are the pieces of the message."""
-    for record in yaml.load_all(saved, yaml.CBaseLoader):  # That loader makes only plain text.
-        if record.get("Pass") == "inline" and (place := record.get("DebugLoc")):
-            pieces = (
-                text for arg in record["Args"] for key, text in arg.items() if key != "DebugLoc"
-            )
-            yield f"{place['File']}:{place['Line']}:{place['Column']}: remark: {''.join(pieces)}"
+    """Inlining remarks as `-Rpass` prints them, up to where a killed compiler cut the file off."""
+    with suppress(yaml.YAMLError):
+        for record in yaml.load_all(saved, yaml.CBaseLoader):  # That loader makes only plain text.
+            match record:
+                case {
+                    "Pass": "inline",
+                    "DebugLoc": {"File": file, "Line": line, "Column": column},
+                    "Args": [*args],
+                }:
+                    said = (text for arg in args for key, text in arg.items() if key != "DebugLoc")
+                    yield f"{file}:{line}:{column}: remark: {''.join(said)}"

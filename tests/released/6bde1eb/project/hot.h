@@ -1,0 +1,1 @@
+unsigned work(int rounds, int size);
