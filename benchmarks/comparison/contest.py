@@ -57,7 +57,7 @@ class Contest:
     def _facts(self) -> dict[str, Any]:
         def find() -> dict[str, Any]:
             with target_in(self._workload) as (target, session):
-                products = [target.workspace.shown(place) for place in session.baseline.products]
+                products = [session.workspace.shown(place) for place in session.baseline.products]
                 return {"products": products, "compiler": target.toolchain.path}
 
         return once(f"{self._place}/facts", find)
@@ -125,12 +125,12 @@ class Contest:
         names = {c: {m: name_of(x) for m, x in e.leaders.items()} for c, e in entries.items()}
         for ours in OURS.keys() & entries.keys():
             names[ours][self._budget] = _shipped_name(entries[ours])
-        with target_in(self._workload) as (target, _):
+        with target_in(self._workload) as (target, session):
             for contender, entry in entries.items():
                 for moment, choice in entry.leaders.items():
                     if not self._stand.has(name := names[contender][moment]):
                         files = build(target, choice).files
-                        shown = {target.workspace.shown(p): file for p, file in files.items()}
+                        shown = {session.workspace.shown(p): file for p, file in files.items()}
                         self._stand.keep(name, [shown[p] for p in self._facts["products"]])
         return names
 
