@@ -187,13 +187,7 @@ def load_settings(root: Path, overrides: dict[str, Any] | None = None) -> Settin
     try:
         return msgspec.convert(values | (overrides or {}), Settings)
     except msgspec.ValidationError as error:
-        origin = (
-            f"{where} or the command line"
-            if overrides and values
-            else where
-            if values
-            else "options"
-        )
+        origin = f"{where}{' or the command line' * bool(overrides)}" if values else "options"
         raise UserError(f"{origin}: {str(error).replace('`$.', '`')}") from error
 
 

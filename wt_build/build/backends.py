@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -19,8 +19,9 @@ from wt_build.core.decisions import BASELINE, PROGRAM, Candidate, Decision, havi
 from wt_build.core.plan import needs_plugin, plan_compile, plan_link
 from wt_build.core.profile import Profile, write_profiles
 from wt_build.core.response import write_words
+from wt_build.processes import CORES
 from wt_build.sandbox.result import Result
-from wt_build.sandbox.runners import CORES, Cancelled
+from wt_build.sandbox.runners import Cancelled
 from wt_build.sandbox.snapshot import Snapshot
 from wt_build.sandbox.workspace import Workspace
 from wt_build.toolchain.interface import Toolchain
@@ -75,17 +76,12 @@ class Replay:
 
     def _run(self, record: Record, args: list[str], output: Path, timeout: float) -> Result:
         moved = self._workspace.environment.get("WARMTUNER_PREFIX_MAP", "")
-        args = [
-            *args,
-            *gcc_flags.relocation_flags(moved),
-            *private_interfaces(self._workspace, record),
-        ]
+        args = args + gcc_flags.relocation_flags(moved)
+        args += private_interfaces(self._workspace, record)
         if len(args) > 1000:
             args = [write_words(f"{output}.args", args)]
         self._workspace.may_hold_strays = True
-        argv = [record.compiler, *args, "-o", str(output)]
-        environment = record.environment | {"LANGUAGE": "C", "WARMTUNER": "off"}
-        return self._workspace.run(argv, record.cwd, environment, timeout)
+        return recording.rerun(self._workspace, record, [*args, "-o", str(output)], timeout)
 
     def _tuned_args(
         self, record: Record, profile: Profile, by_unit: dict[str, list[Decision]]
@@ -139,9 +135,7 @@ class Replay:
 
     def build(self, profile: Profile) -> Artifact:
         decisions = profile.decisions_by_unit()
-        commands = {
-            record: self._tuned_args(record, profile, decisions) for record in self.compiles
-        }
+        commands = {r: self._tuned_args(r, profile, decisions) for r in self.compiles}
         tuned = {record: args for record, args in commands.items() if args}
         return replace(self._build(tuned, profile.decisions, _trains(profile)), profile=profile)
 
@@ -171,55 +165,39 @@ class Replay:
         work = sum(future.result().seconds - r.seconds for r, future in compiles.items())
         linking = sum(future.result().seconds for future in links.values())
         work += linking * CORES * bool(having("cross-unit", decisions))
-        skipped = frozenset(
-            (r.unit, s) for r, made in compiles.items() for s in made.result().skipped
-        )
-        return Artifact(
-            {place: made.result().path for place, made in links.items()}, work, skipped=skipped
-        )
+        skipped = {(r.unit, s) for r, made in compiles.items() for s in made.result().skipped}
+        files = {place: made.result().path for place, made in links.items()}
+        return Artifact(files, work, skipped=frozenset(skipped))
 
 
+@dataclass(frozen=True)
 class RealBuild:
     """Runs the project's build for each candidate: slow, but right whatever the build does."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        toolchain: Toolchain,
-        command: str,
-        snapshot: Snapshot,
-        products: list[Path],
-        counters: Path,
-        usual_seconds: float,
-        clean: str,
-    ) -> None:
-        self._workspace = workspace
-        self._toolchain = toolchain
-        self._command = command
-        self._snapshot = snapshot
-        self._products = products
-        self._counters = counters
-        self._usual_seconds = usual_seconds
-        self._timeout = _timeout(usual_seconds)
-        self._clean = clean
+    workspace: Workspace
+    toolchain: Toolchain
+    command: str
+    snapshot: Snapshot
+    products: list[Path]
+    counters: Path
+    usual_seconds: float
+    clean: str
 
     def build(self, profile: Profile) -> Artifact:
-        workspace = self._workspace
+        workspace, timeout = self.workspace, _timeout(self.usual_seconds)
         environment = recording.shim_environment(workspace) | {"WARMTUNER": "strict"}
         if _trains(profile):
-            environment["WARMTUNER_TRAIN"] = str(self._counters)
+            environment["WARMTUNER_TRAIN"] = str(self.counters)
         with workspace.exclusive:
             try:
                 write_profiles(workspace.tree, [profile])
-                recording.force_rebuild(workspace, self._clean, environment, self._timeout)
-                result, _ = recording.run_recorded(
-                    workspace, self._command, environment, self._timeout
-                )
-                if self._toolchain.diagnose(result.stderr).is_evidence_stale:
+                recording.force_rebuild(workspace, self.clean, environment, timeout)
+                result, _ = recording.run_recorded(workspace, self.command, environment, timeout)
+                if self.toolchain.diagnose(result.stderr).is_evidence_stale:
                     raise StaleDataError({n for n, u in profile.units.items() if u.evidence})
                 require_built(result, "the build")
-                work = max(0.0, result.seconds - self._usual_seconds) * CORES
-                built = Artifact.collect(self._products, workspace.new_folder())
+                work = max(0.0, result.seconds - self.usual_seconds) * CORES
+                built = Artifact.collect(self.products, workspace.new_folder())
                 return replace(built, added_work=work, profile=profile)
             finally:
-                self._snapshot.restore()
+                self.snapshot.restore()

@@ -25,7 +25,7 @@ from wt_build.core.decisions import (
 )
 from wt_build.core.profile import Profile, Unit
 from wt_build.core.units import spelling
-from wt_build.sandbox.runners import CORES
+from wt_build.processes import CORES
 from wt_build.sandbox.workspace import Workspace
 from wt_build.settings import Settings
 

@@ -23,7 +23,7 @@ class Exports:
             if _exports_on_purpose(link)
         }
         self._own = {
-            p: exported_symbols(p, is_library) for p, is_library in self._is_library.items()
+            place: exported_symbols(place, kind) for place, kind in self._is_library.items()
         }
 
     def require_same(self, files: Mapping[Path, Path] | None = None) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from wt_build.build.recording import rerun
 from wt_build.build.records import Record
 from wt_build.core.call import SOURCE_SUFFIXES
 from wt_build.core.units import file_checksum
@@ -23,8 +24,7 @@ def facts_of(workspace: Workspace, record: Record) -> Mapping[str, str]:
 
 def included_files(workspace: Workspace, record: Record) -> dict[str, str]:
     """Each one's name and checksum."""
-    argv = [record.compiler, *record.call.without_outputs(), "-M", "-MT", "object"]
-    printed = workspace.run(argv, record.cwd, record.environment | {"WARMTUNER": "off"}).stdout
+    printed = rerun(workspace, record, [*record.call.without_outputs(), "-M", "-MT", "o"]).stdout
     spelled = depfile.prerequisites(os.fsdecode(printed))[1:]
     own = (path for path in spelled if not path.startswith(("/usr/include/", "/usr/lib/")))
     paths = (str(workspace.host(path, record.cwd)) for path in own)

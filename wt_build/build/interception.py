@@ -29,11 +29,8 @@ def scripts_folder() -> Path:
 
 def _links(purpose: str, targets: dict[str, Path]) -> Path:
     """A folder of links. It outlives the build: CMake and configure remember full paths."""
-    folder = (
-        user_cache_path("warmtuner")
-        / purpose
-        / checksum(os.fsencode(repr(sorted(targets.items()))))
-    )
+    key = checksum(os.fsencode(repr(sorted(targets.items()))))
+    folder = user_cache_path("warmtuner") / purpose / key
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:  # Package builds often have no home to write to.

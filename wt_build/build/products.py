@@ -18,7 +18,7 @@ def measured_as(binary: Path, profiles: list[Profile]) -> tuple[Profile, str] | 
 
     code = fingerprint(binary)
     return next(
-        (pair for pair in products if pair[0].facts.get(FINGERPRINT + pair[1]) == code), None
+        ((p, name) for p, name in products if p.facts.get(FINGERPRINT + name) == code), None
     )
 
 

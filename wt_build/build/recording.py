@@ -12,12 +12,10 @@ from wt_build.core.units import LOCK_FILE, OUTSIDE_PROJECT, PGO_FOLDER, SETTINGS
 from wt_build.sandbox.result import Result
 from wt_build.sandbox.workspace import Workspace
 
+_WEEK = 7 * 86400
+
 
 class BuildTimeoutError(UserError):
-    pass
-
-
-class NothingCompiledError(UserError):
     pass
 
 
@@ -55,12 +53,18 @@ def run_recorded(
     return result, load_records(folder, drop_deleted=False)
 
 
+def rerun(workspace: Workspace, record: Record, args: list[str], timeout: float = _WEEK) -> Result:
+    """Runs a recorded call's compiler with other arguments."""
+    environment = record.environment | {"LANGUAGE": "C", "WARMTUNER": "off"}
+    return workspace.run([record.compiler, *args], record.cwd, environment, timeout)
+
+
 def record_build(
     workspace: Workspace,
     command: str,
     harvest: bool = False,
     clean: str | None = None,
-    timeout: float = 7 * 86400,
+    timeout: float = _WEEK,
 ) -> list[Record]:
     """Rebuild everything with the project's own flags."""
     remove_profile(workspace)
@@ -80,7 +84,7 @@ def record_build(
             f"the build `{command}` failed with status {result.status}. {fix}.{result.tail}"
         )
     if not any(record.kind == "compile" for record in records):
-        raise NothingCompiledError(
+        raise UserError(
             f"the build `{command}` compiled nothing through the shim, even with every source "
             "marked as changed. If it names its compiler by a full path, pass ours "
             "(--build 'make CC=wt-cc CXX=wt-c++'); if it goes by file contents, give --clean."

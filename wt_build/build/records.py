@@ -56,9 +56,7 @@ def load_records(folder: Path, drop_deleted: bool = True) -> list[Record]:
 
 def replace_remarks(folder: Path, fresh: list[Record]) -> None:
     """Brings the calls that ordinary builds harvested up to date with a build made elsewhere."""
-    by_unit = {
-        record.unit: record for record in fresh if record.unit and record.remarks is not None
-    }
+    by_unit = {each.unit: each for each in fresh if each.unit and each.remarks is not None}
     for path in folder.glob("*" + RECORD_SUFFIX) if by_unit else ():
         with contextlib.suppress(EOFError, ValueError, TypeError, KeyError):  # Or it is no unit's.
             stored = marshal.loads(path.read_bytes())

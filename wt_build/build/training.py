@@ -61,28 +61,19 @@ def _shaping(choices: Candidate) -> Candidate:
     return frozenset(decision for decision in choices if decision.option in _SHAPING)
 
 
+@dataclass
 class Trainer:
-    def __init__(
-        self,
-        workspace: Workspace,
-        toolchain: Toolchain,
-        backend: Backend,
-        units: dict[str, Record],
-        run: Callable[[Artifact], object],
-        counters: Path,
-        has_threads: bool,
-    ) -> None:
-        self._workspace = workspace
-        self._toolchain = toolchain
-        self._backend = backend
-        self._units = {
-            name: record
-            for name, record in units.items()
-            if toolchain.open_options(record.call, []) & options_with("trained")
-        }
-        self._run = run
-        self._counters = counters
-        self._facts = {"threads": "yes"} if has_threads else {}
+    workspace: Workspace
+    toolchain: Toolchain
+    backend: Backend
+    units: dict[str, Record]
+    run: Callable[[Artifact], object]
+    counters: Path
+    has_threads: bool
+
+    def __post_init__(self) -> None:
+        is_open, pgo = self.toolchain.open_options, options_with("trained")
+        self._trainable = [unit for unit, r in self.units.items() if is_open(r.call, []) & pgo]
         self._trained: dict[tuple[str, Candidate], Counters] = {}
         # The first that was trained with each set of choices that shape the flow graph.
         self._alike: dict[tuple[str, Candidate], tuple[str, Candidate]] = {}
@@ -95,14 +86,13 @@ class Trainer:
         """Units in `retrain` get data from exactly their own flags."""
         shared = {k: v for k, v in made_at(candidate, PROGRAM).items() if k in _ALWAYS_RETRAINED}
         wanted = {}
-        for unit in filter(units.__contains__, self._units):
+        for unit in filter(units.__contains__, self._trainable):
             own = in_force(candidate, unit_scope(unit))
             exact = {name: value for name, value in own.items() if name not in _NEVER_TRAINED}
             usual = shared | {name: value for name, value in own.items() if name == "level"}
             # The plugin's other actions come after GCC has counted.
-            forbidden = {
-                d for d in candidate if d[1:] == ("inline", "off") and unit_of(d.scope) == unit
-            }
+            own_calls = (d for d in candidate if unit_of(d.scope) == unit)
+            forbidden = {d for d in own_calls if d[1:] == ("inline", "off")}
             exact_key = (unit, from_choices(unit_scope(unit), exact) | forbidden)
             usual_key = (unit, from_choices(unit_scope(unit), usual))
             if unit in retrain or exact_key in self._trained:
@@ -120,7 +110,7 @@ class Trainer:
         and of the source's spelling. Where the spelling varies, another name makes GCC ignore
         such calls in every checkout alike, so that each one builds the measured code.
         """
-        fixed = _has_fixed_spelling(self._units[unit], self._workspace)
+        fixed = _has_fixed_spelling(self.units[unit], self.workspace)
         return file_stem(unit) + ("" if fixed else "-moved")
 
     def _train(self, wanted: dict[str, tuple[str, Candidate]]) -> None:
@@ -128,18 +118,15 @@ class Trainer:
         if decisions in self._failed:
             raise self._failed[decisions]
         names = {unit: self._training_name(unit) for unit in wanted}
-        units = {
-            u: Unit(
-                {**facts_of(self._workspace, self._units[u]), **self._facts, "training": names[u]}
-            )
-            for u in wanted
-        }
+        threads = {"threads": "yes"} if self.has_threads else {}
+        facts = {u: {**facts_of(self.workspace, self.units[u]), **threads} for u in wanted}
+        units = {u: Unit(facts[u] | {"training": names[u]}) for u in wanted}
         try:
-            instrumented = self._backend.build(Profile(self._toolchain.identity, decisions, units))
-            for old in self._counters.glob("*.gcda"):  # GCC would add to them.
+            instrumented = self.backend.build(Profile(self.toolchain.identity, decisions, units))
+            for old in self.counters.glob("*.gcda"):  # GCC would add to them.
                 old.unlink()
-            self._run(instrumented)
-            folder = self._workspace.new_folder()
+            self.run(instrumented)
+            folder = self.workspace.new_folder()
             found = {unit: self._collect(unit, names[unit], folder) for unit in wanted}
             if not any(counters.data for counters in found.values()):
                 raise TrialError(NO_DATA, ", as when a program ends by _exit or a signal")
@@ -151,5 +138,5 @@ class Trainer:
             self._alike.setdefault((unit, _shaping(key[1])), key)
 
     def _collect(self, unit: str, name: str, folder: Path) -> Counters:
-        written, by_function = self._toolchain.take_evidence(self._counters, name)
+        written, by_function = self.toolchain.take_evidence(self.counters, name)
         return Counters(written and written.move(evidence_file(str(folder), unit)), by_function)

@@ -2,10 +2,9 @@
 
 import argparse
 import json
-import time
 from pathlib import Path
 
-_STARTED = time.monotonic()
+from wt_build.cli import STARTED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     from wt_build.settings import load_tuned_project
 
     root, settings = load_tuned_project(args.budget)
-    budget = Budget(settings.budget_seconds, _STARTED)
+    budget = Budget(settings.budget_seconds, STARTED)
     with TerminalProgress(budget) as progress:
         check = check_profile(root, settings, budget, progress)
     print(json.dumps(check_object(check)) if args.json else "\n".join(check_lines(check)))

@@ -10,9 +10,7 @@ from wt_build.core.errors import UserError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=["make", "cmake", "flags"], default="flags")
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
-    )
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: stdout")
     parser.add_argument("--profile", type=int, metavar="N", help="which one, in `show`'s order")
 
 

@@ -6,12 +6,13 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from wt_build.core.errors import UserError, require_writable
 from wt_build.core.files import write_whole
+from wt_build.inline import views
 from wt_build.inline.features import CONTRACTS, columns
 from wt_build.inline.install import HOSTS, install
 
@@ -34,32 +35,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     harvest = step("harvest", _harvest, "turn a build into a table of labelled call sites")
     source = harvest.add_mutually_exclusive_group()
     source.add_argument("--build", metavar="CMD", help="run this build in a copy of the project")
-    source.add_argument(
-        "--compile-commands", type=Path, metavar="FILE", help="compile what this database lists"
-    )
-    source.add_argument(
-        "--records",
-        type=Path,
-        metavar="DIR",
-        help="read what `CC=wt-cc make` recorded (the default, from .warmtuner/records)",
-    )
+    about = "compile what this database lists"
+    source.add_argument("--compile-commands", type=Path, metavar="FILE", help=about)
+    about = "read what `CC=wt-cc make` recorded (the default, from .warmtuner/records)"
+    source.add_argument("--records", type=Path, metavar="DIR", help=about)
     harvest.add_argument("--clean", metavar="CMD", help="run this before --build")
     harvest.add_argument("--project", help="the project's name (default: this folder's)")
-    harvest.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="DATA", help=".parquet or .csv"
-    )
+    _add_output(harvest, "DATA", ".parquet or .csv")
 
     train = step("train", _train, "fit a model, validated by leaving out each project in turn")
     train.add_argument("--contract", choices=CONTRACTS, default="all", help="default: all")
     train.add_argument("--no-validate", action="store_true", help="only fit the final model")
-    train.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        default=Path("inline_model.cbm"),
-        metavar="MODEL",
-        help="default: %(default)s",
-    )
+    _add_output(train, "MODEL", "default: %(default)s", Path("inline_model.cbm"))
 
     evaluate = step("evaluate", _evaluate, "score a model on labelled call sites")
     _add_model_choice(evaluate, "all").add_argument(
@@ -77,15 +64,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     export = step("export", _export, "write a model as inline_predict.c and inline_predict.h")
     _add_model_choice(export, "tokens")
-    export.add_argument(
-        "-o", "--output", type=Path, default=Path(), metavar="DIR", help="default: this folder"
-    )
-    export.add_argument(
-        "--threshold",
-        type=float,
-        metavar="P",
-        help="least probability to inline (default: the model's)",
-    )
+    _add_output(export, "DIR", "default: this folder", Path())
+    about = "least probability to inline (default: the model's)"
+    export.add_argument("--threshold", type=float, metavar="P", help=about)
 
     installing = step("install", _install, "add the inliner to TinyCC's or chibicc's source")
     installing.add_argument("host", choices=HOSTS)
@@ -95,13 +76,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         command.add_argument("--json", action="store_true", help="print JSON")
 
 
+def _add_output(parser: argparse.ArgumentParser, name: str, about: str, usual: Any = None) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, required=not usual, default=usual, metavar=name, help=about
+    )
+
+
+def _show(args: argparse.Namespace, result: object, lines: Iterable[str]) -> None:
+    print(json.dumps(result) if args.json else "\n".join(lines))
+
+
 def _add_model_choice(
     parser: argparse.ArgumentParser, default: str
 ) -> argparse._MutuallyExclusiveGroup:
     group = parser.add_mutually_exclusive_group()
-    group.add_argument(
-        "--contract", choices=CONTRACTS, help=f"a shipped model (default: {default})"
-    )
+    group.add_argument("--contract", choices=CONTRACTS, help=f"a shipped one (default: {default})")
     group.add_argument("--model", type=Path, metavar="FILE", help="a model from `train`")
     parser.set_defaults(default_contract=default)
     return group
@@ -128,7 +117,6 @@ def _harvest(args: argparse.Namespace) -> None:
         raise UserError("--clean goes with --build.")
     # The workers load their modules while this process loads its own.
     with start_workers() as workers:
-        from wt_build.inline import views
         from wt_build.inline.dataset import write_table
         from wt_build.inline.harvest import harvest
 
@@ -136,9 +124,7 @@ def _harvest(args: argparse.Namespace) -> None:
             result = harvest(compilations, workers, root, args.project or Path.cwd().name)
     write_table(result.table, args.output)
     summary = result.summary()
-    print(
-        json.dumps(summary) if args.json else "\n".join(views.harvest_lines(summary, args.output))
-    )
+    _show(args, summary, views.harvest_lines(summary, args.output))
 
 
 @contextlib.contextmanager
@@ -188,7 +174,6 @@ def _validate(table: pl.DataFrame, contract: str, seed: int) -> Figures:
 
 
 def _train(args: argparse.Namespace) -> None:
-    from wt_build.inline import views
     from wt_build.inline.model import fit, probability
 
     require_writable(args.output)
@@ -208,26 +193,23 @@ def _train(args: argparse.Namespace) -> None:
         if can_validate and not args.no_validate
         else None,
     }
-    print(json.dumps(summary) if args.json else "\n".join(views.training_lines(summary)))
+    _show(args, summary, views.training_lines(summary))
 
 
 def _evaluate(args: argparse.Namespace) -> None:
-    from wt_build.inline import views
     from wt_build.inline.evaluation import figures, predict, with_predictions
     from wt_build.inline.model import probability
 
     if args.ablation:
         table = _read(args.data, list(CONTRACTS))
         results = {contract: _validate(table, contract, args.seed) for contract in CONTRACTS}
-        print(
-            json.dumps(results) if args.json else "\n".join(views.figure_table("contract", results))
-        )
+        _show(args, results, views.figure_table("contract", results))
         return
     model = _chosen_model(args)
     table = _read(args.data, [model.contract])
     result = {"contract": model.contract, "threshold": float(probability(model.threshold))}
     result |= figures(with_predictions(table, predict(model, table)))
-    print(json.dumps(result) if args.json else "\n".join(views.evaluation_lines(result)))
+    _show(args, result, views.evaluation_lines(result))
 
 
 def _predict(args: argparse.Namespace) -> None:

@@ -55,9 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--records", type=Path, metavar="DIR", help="for retrained variants and flag influence")
     add("--variant", action="append", metavar="NAME", help="only these (default: all)")
     add("--only", action="append", metavar="WORKLOAD", help="only these (default: all)")
-    add(
-        "--budget", type=_seconds, default="30s", metavar="TIME", help="for each run (default: 30s)"
-    )
+    add("--budget", type=_seconds, default="30s", metavar="TIME", help="of a run (default: 30s)")
     add("--seeds", type=_count, default=3, metavar="N", help="(default: 3)")
     add("--results", type=Path, default=Path("evaluation"), metavar="DIR", help="to resume from")
     add("--json", action="store_true", help="print the tables as one JSON object")

@@ -2,12 +2,10 @@
 
 import argparse
 import os
-import time
 from pathlib import Path
 
+from wt_build.cli import STARTED
 from wt_build.core.errors import require_writable
-
-_STARTED = time.monotonic()
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     root, settings = load_tuned_project(args.budget)
     output = (args.output or root / "warmtuner-report.html").absolute()
     require_writable(output)
-    budget = Budget(settings.budget_seconds, _STARTED)
+    budget = Budget(settings.budget_seconds, STARTED)
     with TerminalProgress(budget) as progress:
         review = review_project(root, settings, budget, progress)
     write_whole(str(output), render_page(review).encode(errors="replace"))

@@ -5,13 +5,11 @@ import contextlib
 import json
 import os
 import shlex
-import time
 from pathlib import Path
 from typing import Any
 
+from wt_build.cli import STARTED
 from wt_build.core.errors import UserError
-
-_STARTED = time.monotonic()
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -86,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
             "tuning needs a build and a workload, as in "
             "`warmtuner tune --build make --run './program input'`."
         )
-    budget = Budget(settings.budget_seconds, _STARTED)
+    budget = Budget(settings.budget_seconds, STARTED)
     cluster = connected(args.scheduler) if args.scheduler else contextlib.nullcontext()
     with cluster as client, TerminalProgress(budget) as progress:
         result = tune(root, settings, overrides, budget, progress, client)

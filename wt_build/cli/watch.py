@@ -5,11 +5,8 @@ import argparse
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Ctrl-C ends it."
-    parser.add_argument(
-        "--budget",
-        metavar="TIME",
-        help="for retuning changed hot code (default: a fifth of tuning's)",
-    )
+    about = "for retuning changed hot code (default: a fifth of tuning's)"
+    parser.add_argument("--budget", metavar="TIME", help=about)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -14,11 +14,8 @@ _MACHINE_OPTIONS_THAT_KEEP_THE_ISA = (
     "-mindirect-branch", "-mfunction-return", "-mshstk", "-mfpmath=sse",
 )  # fmt: skip
 NO_OPTIMISATION = "it is built without optimisation"
-TRAINING, USING_EVIDENCE, STALE_EVIDENCE = (
-    "-fprofile-generate",
-    "-fprofile-use",
-    "coverage-mismatch",
-)
+TRAINING, USING_EVIDENCE = "-fprofile-generate", "-fprofile-use"
+STALE_EVIDENCE = "coverage-mismatch"
 # Fat objects hold ordinary code too, so a link that fails with LTO can do without.
 PLAIN_LINK = "-fno-lto"
 

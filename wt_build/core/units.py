@@ -103,9 +103,8 @@ def _variant(call: Call) -> str:
     for option in call.options:
         if option.name in ("-D", "-U", "--param"):
             is_text = '"' in option.value or "/" in option.value
-            words.append(
-                option.name + (option.value.partition("=")[0] if is_text else option.value)
-            )
+            value = option.value.partition("=")[0] if is_text else option.value
+            words.append(option.name + value)
         elif option.name.startswith(_SHAPES_CODE) and not option.name.startswith(
             _NO_EFFECT_ON_CODE
         ):

@@ -75,11 +75,8 @@ class Compilation:
 
     def rerun(self, *options: str) -> bytes:
         """Run the compile with other outputs, and return what it prints."""
-        kept = [
-            word
-            for word in self.call.without_outputs()
-            if not (is_own_remark_option(word) or word in _NO_LINE_MARKERS)
-        ]
+        own = (word for word in self.call.without_outputs() if word not in _NO_LINE_MARKERS)
+        kept = [word for word in own if not is_own_remark_option(word)]
         result = self.run([self.compiler, *kept, "-w", *options], self.call.cwd, self.environment)
         if not result.ok:
             lines = result.stderr.splitlines() or [f"status {result.status}"]
@@ -111,11 +108,8 @@ def is_cxx(compiler: str, call: Call) -> bool:
 
 def _unsuitable(call: Call) -> str:
     def enabled(option: str) -> bool:
-        both = [
-            o.name
-            for o in call.options
-            if o.name.split("=")[0] in (f"-f{option}", f"-fno-{option}")
-        ]
+        spellings = f"-f{option}", f"-fno-{option}"
+        both = [o.name for o in call.options if o.name.split("=")[0] in spellings]
         return not both[-1].startswith("-fno-") if both else option == "inline"
 
     if call.sources[0].language not in ("c", "cpp-output"):

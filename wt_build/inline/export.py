@@ -6,11 +6,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-import jinja2
-
 from wt_build.inline.features import CONTRACTS, FEATURES
 from wt_build.inline.model import DEPTH, SCALE, Model, probability
-from wt_build.resources import resource_dir
+from wt_build.resources import render_template
 
 FILES = ("inline_predict.c", "inline_predict.h")
 
@@ -39,16 +37,6 @@ def _integer_trees(model: Model) -> tuple[list[Split], list[list[int]]]:
     return sorted(splits), leaves
 
 
-def _fill(template: str, **values: object) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(resource_dir("templates")),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    return environment.get_template(f"{template}.jinja").render(values)
-
-
 def render(model: Model) -> dict[str, str]:
     """Each file's name and text."""
     splits, leaves = _integer_trees(model)
@@ -65,8 +53,9 @@ def render(model: Model) -> dict[str, str]:
         "threshold": model.threshold,
         "probability": float(probability(model.threshold)),
     }
-    return {name: _fill(name, **values) for name in FILES}
+    return {name: render_template(f"{name}.jinja", values) for name in FILES}
 
 
 def render_feature_page() -> str:
-    return _fill("inline_features.md", contracts=CONTRACTS, all_features=FEATURES)
+    values = {"contracts": CONTRACTS, "all_features": FEATURES}
+    return render_template("inline_features.md.jinja", values)

@@ -16,7 +16,7 @@ from wt_build.inline.compilations import Compilation, Skipped
 from wt_build.inline.dataset import LABEL, PROJECT
 from wt_build.inline.features import NAMES
 from wt_build.inline.unit import UnreadableCode
-from wt_build.inline.workers import CORES
+from wt_build.processes import CORES
 
 _SITE = extraction.Row._fields[:5]
 _ROW_TYPES = [

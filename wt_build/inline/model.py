@@ -124,11 +124,8 @@ def fit(table: pl.DataFrame, contract: str, seed: int = 0) -> Model:
         **_SETTINGS, random_seed=seed, verbose=False, allow_writing_files=False
     )
     try:
-        trees.fit(
-            matrix(merged, contract),
-            merged[LABEL].to_numpy(),
-            sample_weight=merged["weight"].to_numpy(),
-        )
+        labels, weights = merged[LABEL].to_numpy(), merged["weight"].to_numpy()
+        trees.fit(matrix(merged, contract), labels, sample_weight=weights)
     except CatBoostError as error:
         raise UserError(f"cannot train on this data: {str(error).split(': ', 1)[-1]}") from error
     trees.set_feature_names(names)

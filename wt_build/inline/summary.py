@@ -220,9 +220,7 @@ def _split_header(instructions: list[Instruction]) -> int:
 
 def _region_end(instructions: list[Instruction], places: dict[Label, int], start: int) -> int:
     """Where the region from `start` ends, or 0 if it cannot be moved out."""
-    joins = [
-        places.get(target, 0) for op, _, target in instructions[:start] if type(target) is Label
-    ]
+    joins = [places.get(to, 0) for _, _, to in instructions[:start] if type(to) is Label]
     end = min((place for place in joins if place > start), default=len(instructions) - 1)
 
     def returns_at(position: int) -> bool:

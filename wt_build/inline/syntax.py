@@ -74,7 +74,6 @@ class Call:
 class Function:
     body: Node
     returns_void: bool = False
-    is_variadic: bool = False
     parameters: list[Variable] = field(default_factory=list)
     locals: list[Variable] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
@@ -106,9 +105,7 @@ class _Normaliser:
         signature, function = definition.decl.type, self.function
         function.returns_void = _is_void(signature.type)
         for parameter in signature.args.params if signature.args else ():
-            if isinstance(parameter, c_ast.EllipsisParam):
-                function.is_variadic = True
-            elif parameter.name:
+            if not isinstance(parameter, c_ast.EllipsisParam) and parameter.name:
                 declared = getattr(parameter, "type", None)
                 is_pointer = isinstance(declared, c_ast.PtrDecl | c_ast.ArrayDecl)
                 function.parameters.append(Variable((), is_pointer=is_pointer, assignments=1))

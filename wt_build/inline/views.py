@@ -40,9 +40,8 @@ def _cells(figures: Mapping[str, Any]) -> list[str]:
 
 def evaluation_lines(figures: Mapping[str, Any]) -> Iterator[str]:
     projects = figures["projects"]
-    yield from figure_table(
-        "project", projects | ({"(pooled)": figures} if len(projects) > 1 else {})
-    )
+    pooled = {"(pooled)": figures} if len(projects) > 1 else {}
+    yield from figure_table("project", projects | pooled)
     yield 'Errors are on calls with a visible body. The rule: "static and small, or called once".'
 
 

@@ -6,10 +6,9 @@ import importlib
 import multiprocessing
 import os
 import signal
-import threading
 from concurrent.futures import ProcessPoolExecutor
 
-CORES = len(os.sched_getaffinity(0))
+from wt_build.processes import CORES, end_with_parent
 
 
 def start_workers() -> ProcessPoolExecutor:
@@ -21,14 +20,8 @@ def start_workers() -> ProcessPoolExecutor:
 
 def _prepare() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
     # Cached syntax trees have no cycles: neither scanning them nor freeing them is worth the time.
     gc.set_threshold(200_000, 50, 1000)
     atexit.register(os._exit, 0)
     importlib.import_module("wt_build.inline.extraction")
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

@@ -63,9 +63,8 @@ class Evaluation:
             raise UserError(f"{name} needs --records, to train that policy from.")
         path = self._folder / f"{name}.safetensors"
         if not path.exists():
-            same = [
-                b for b in self.records.batches() if project_of(b.workload) in self._header.projects
-            ]
+            projects = self._header.projects
+            same = [b for b in self.records.batches() if project_of(b.workload) in projects]
             training = RETRAINED[name](Training(self._header.encoder))
             save_policy(*pretrain(same, self.records, training), path)
         return Variation(path)
@@ -102,13 +101,12 @@ class Evaluation:
                 if workload in left_out:
                     break
                 try:
-                    found = outcomes[name][workload, seed] = self._outcome(
-                        workload, folder, seed, name
-                    )
+                    found = self._outcome(workload, folder, seed, name)
                 except UserError as error:
                     left_out.add(workload)
                     say(f"{workload} is left out: {error}")
                 else:
+                    outcomes[name][workload, seed] = found
                     say(
                         f"{workload}, seed {seed}, {name}: {found.early:.3f} then {found.final:.3f}"
                     )

@@ -54,9 +54,7 @@ def _by_credit(question: Question, seen: list[Observation]) -> Example:
     effects, prior = estimate_effects(seen), table_odds()
     sizes = {c: math.tanh(effect / _FULL_GAIN) for c, effect in effects.items() if prior.get(c)}
     pro = {choice: max(0.0, size) for choice, size in sizes.items()}
-    contra = {
-        choice: _COST_OF_HARM * max(0.0, -size) + _COST_OF_ANY for choice, size in sizes.items()
-    }
+    contra = {c: _COST_OF_HARM * max(0.0, -size) + _COST_OF_ANY for c, size in sizes.items()}
     return Example(question, pro, contra, prior)
 
 

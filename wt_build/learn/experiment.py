@@ -1,6 +1,7 @@
 """One timed search under one variant of the tuner, with its incumbents measured afresh."""
 
 import time
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from wt_build.pipeline.record.session import record
 from wt_build.pipeline.search.bench import Bench
 from wt_build.pipeline.search.evaluator import Evaluator
 from wt_build.pipeline.search.run import run_strategy
-from wt_build.pretrained.warm_start import warming_up
+from wt_build.pretrained.warm_start import WarmingUp
 from wt_build.search.grpo import Hyperparameters, Learner
 from wt_build.search.strategy import PolicySearch
 from wt_build.settings import load_settings
@@ -33,16 +34,11 @@ class Variation(NamedTuple):
 
 
 class Outcome(msgspec.Struct):
-    """`early` and `final` are the incumbents' speedups at a quarter of the budget and at the end.
-
-    `progress` has the search's own guesses, by seconds since the process started.
-    """
+    """`early` and `final` are the incumbent's speedups at a quarter and at the end."""
 
     early: float
     final: float
     trials: int
-    encoder_seconds: float
-    progress: list[tuple[float, float]]
 
 
 def run_experiment(
@@ -51,7 +47,7 @@ def run_experiment(
     """The search ends when a real tuning's would. Nothing is cached, and nothing is shipped."""
     with (
         record(folder, load_settings(folder), budget) as session,
-        warming_up(variation.checkpoint, session.workspace.new_folder()) as warming,
+        closing(WarmingUp(variation.checkpoint, session.workspace.new_folder())) as warming,
     ):
         target = find_target(session)
         if target.reason_for_idleness:
@@ -61,15 +57,11 @@ def run_experiment(
         space, context, _ = look_over(session, target)
         bench = Bench(session, target, seed)
         if variation.paper_flags:
-            space, bench.build = (
-                paper_space.narrowed(target, space),
-                partial(paper_space.build, target),
-            )
-        before = budget.spent
-        warm = warming.finish(context.code, budget.seconds) if warming else None
+            space = paper_space.narrowed(target, space)
+            bench.build = partial(paper_space.build, target)
+        warm = warming.finish(context.code, budget.seconds)
         if warm and warm.note:
             raise UserError(warm.note)
-        encoder_seconds = budget.spent - before
         evaluator = Evaluator(bench, session.schedule)
         learner = Learner(space, context.facts, seed, warm, variation.settings)
         run_strategy(PolicySearch(space, learner), evaluator)
@@ -85,6 +77,4 @@ def run_experiment(
         def speedup(artifact: Artifact) -> float:
             return 1.0 if artifact in race.failures else race.speedup(own, artifact).ratio
 
-        progress = [(round(trial.ended, 2), round(trial.speedup, 4)) for trial in incumbents]
-        trials = len(evaluator.log.finished)
-        return Outcome(speedup(early), speedup(final), trials, encoder_seconds, progress)
+        return Outcome(speedup(early), speedup(final), len(evaluator.log.finished))

@@ -94,9 +94,7 @@ def fit(examples: list[Example], training: Training) -> Policy:
     torch.manual_seed(training.seed)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     policy = _untrained(examples)
-    inputs = Inputs(
-        *(t.to(device) for t in policy.inputs([example.question for example in examples]))
-    )
+    inputs = Inputs(*(t.to(device) for t in policy.inputs([e.question for e in examples])))
     pro, contra, prior = (
         torch.stack([policy.table(figures) for figures in part]).to(device)
         for part in zip(*(example[1:] for example in examples), strict=True)
@@ -112,14 +110,12 @@ def fit(examples: list[Example], training: Training) -> Policy:
         for rows in order.chunk(-(-len(examples) // _BATCH_SIZE)):
             logits = policy(_blurred(inputs, rows, training.input_noise))
             odds = offsets[rows] + logits - logits[..., :1]
-            surprise = (pro[rows] * softplus(-odds) + contra[rows] * softplus(odds)).sum() / len(
-                rows
-            )
+            surprise = (pro[rows] * softplus(-odds) + contra[rows] * softplus(odds)).sum()
             # A Gaussian prior, which counts for less the more programs there are.
             strays = (policy.shared / training.common_spread).square().sum()
             strays += (_HIDDEN_LENGTH * policy.head / training.particular_spread).square().sum()
             optimiser.zero_grad()
-            torch.autograd.backward(surprise + strays / 2 / len(examples))
+            torch.autograd.backward(surprise / len(rows) + strays / 2 / len(examples))
             torch.nn.utils.clip_grad_norm_(network, 1.0)
             optimiser.step()
         annealing.step()

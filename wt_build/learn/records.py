@@ -15,14 +15,15 @@ from wt_build.search.context import Excerpt, digest
 
 FORMAT_VERSION = 1
 MAX_BATCH_BYTES = 256 << 20
+_DAMAGE = (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError, RecursionError)
 # The paper's sampling of every option, a few changes to a good recipe, and the tuner's own trials.
 type Sampler = Literal["random", "near", "tuner"]
 
 
 class Record(msgspec.Struct, array_like=True):
-    """`speedup` is over the project's own build, and `edge` its log ratio to the centre's.
+    """`speedup` is over the project's own build, and `log_ratio` over the centre.
 
-    `noise` is the standard error of `edge`, and 0 for code that equals the incumbent's.
+    `noise` is the standard error of `log_ratio`, and 0 for code that equals the incumbent's.
     """
 
     sampler: Sampler
@@ -82,15 +83,7 @@ def _read(path: Path) -> Batch:
         batch = msgspec.convert(data, Batch)
         if not all(0 <= record.centre < len(batch.centres) for record in batch.records):
             raise ValueError("a record has no centre")
-    except (
-        OSError,
-        EOFError,
-        zlib.error,
-        ValueError,
-        KeyError,
-        TypeError,
-        RecursionError,
-    ) as error:
+    except _DAMAGE as error:
         raise UserError(f"{path} is damaged ({error}). Delete it, and collect again.") from error
     return batch
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from wt_build.core.decisions import BASELINE, PROGRAM, Candidate, from_choices, having, kind_of
 from wt_build.core.errors import UserError
-from wt_build.core.options import all_options
+from wt_build.core.options import find_option
 from wt_build.learn.records import Batch, Record, Sampler
 from wt_build.pipeline.profile.space import look_over
 from wt_build.pipeline.profile.target import find_target
@@ -71,23 +71,19 @@ def _measure(evaluator: Evaluator, proposals: Iterator[Trial]) -> None:
         tried |= group.keys()
 
 
+def _known(defaults: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in defaults.items() if find_option(name)}
+
+
 def _add(batch: Batch, sampler: Sampler, finished: list[Trial]) -> None:
     for trial in finished:
         if trial.centre not in batch.centres:
             batch.centres.append(trial.centre)
         # A recipe is compared with the project's own build, whatever led at the time.
         log_ratio = trial.log_ratio if trial.scope else math.log(trial.speedup or 1)
-        made = Record(
-            sampler,
-            batch.centres.index(trial.centre),
-            trial.candidate ^ trial.centre,
-            trial.scope,
-            round(trial.speedup, 4),
-            round(log_ratio, 4),
-            round(trial.noise, 4),
-            trial.rejected,
-        )
-        batch.records.append(made)
+        place = batch.centres.index(trial.centre), trial.candidate ^ trial.centre, trial.scope
+        figures = round(trial.speedup, 4), round(log_ratio, 4), round(trial.noise, 4)
+        batch.records.append(Record(sampler, *place, *figures, trial.rejected))
 
 
 def measure_batch(folder: Path, job: Job) -> tuple[Batch, str]:
@@ -98,7 +94,6 @@ def measure_batch(folder: Path, job: Job) -> tuple[Batch, str]:
         if target.reason_for_idleness:
             raise UserError(target.reason_for_idleness)
         space, context, _ = look_over(session, target)
-        options = all_options()
         batch = Batch(
             job.workload,
             job.number,
@@ -108,10 +103,7 @@ def measure_batch(folder: Path, job: Job) -> tuple[Batch, str]:
             digest(context.code),
             context.excerpts,
             context.facts,
-            {
-                scope: {k: v for k, v in space.defaults(scope, {}).items() if k in options}
-                for scope in context.facts
-            },
+            {scope: _known(space.defaults(scope, {})) for scope in context.facts},
         )
 
         def evaluator_for(sampler: Sampler) -> Evaluator:
@@ -122,15 +114,12 @@ def measure_batch(folder: Path, job: Job) -> tuple[Batch, str]:
         if not job.number and (folder / ".warmtuner").is_dir():
             _add(batch, "tuner", [t for t in journal_of(session, target).earlier if t.noise])
         tuner = evaluator_for("tuner")
-        run_strategy(
-            PolicySearch(space, Learner(space, context.facts, draw.getrandbits(32))), tuner
-        )
+        learner = Learner(space, context.facts, draw.getrandbits(32))
+        run_strategy(PolicySearch(space, learner), tuner)
         _add(batch, "tuner", tuner.log.trials)
 
         near = evaluator_for("near")
-        best = [BASELINE, *(trial.candidate for trial in tuner.log.incumbents if not trial.scope)][
-            -1
-        ]
+        *_, best = BASELINE, *(trial.candidate for trial in tuner.log.incumbents if not trial.scope)
         # With work across units, every sample would cost a whole build.
         near.start_from(best - having("cross-unit", best) | space.recipe({}))
         _measure(near, _near(space, near.incumbent.candidate, draw))

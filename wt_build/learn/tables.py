@@ -51,9 +51,7 @@ def variant_rows(outcomes: Outcomes) -> list[dict[str, Any]]:
 def warm_start_rows(outcomes: Outcomes) -> list[dict[str, Any]]:
     """The policy against what an untrained one reaches in the whole budget."""
     warm, cold = outcomes.get(POLICY, {}), outcomes.get(UNTRAINED, {})
-    groups = {name: [key for key in warm if key[0] == name] for name, _ in warm} | {
-        "all": list(warm)
-    }
+    groups = {name: [k for k in warm if k[0] == name] for name, _ in warm} | {"all": list(warm)}
     return [
         {
             "workload": name,

@@ -56,6 +56,5 @@ class Budget:
         try:
             yield
         finally:
-            signal.signal(
-                signal.SIGINT, signal.default_int_handler if self.interrupted else previous
-            )
+            later = signal.default_int_handler if self.interrupted else previous
+            signal.signal(signal.SIGINT, later)

@@ -50,11 +50,8 @@ class Confirmation:
         if self.over_stored and is_slower(self.over_stored):
             return f"{SUBJECT} is worse than the earlier profile ({self.over_stored.ratio:.3f}x)"
         if self.by_size:
-            return (
-                ""
-                if self.size * LEAST_GAIN < 1
-                else f"{SUBJECT} is hardly smaller ({self.size - 1:+.1%})"
-            )
+            is_smaller = self.size * LEAST_GAIN < 1
+            return "" if is_smaller else f"{SUBJECT} is hardly smaller ({self.size - 1:+.1%})"
         gain = self.speedup
         measured = f"{gain.ratio:.3f}x (95% interval {gain.low:.3f} to {gain.high:.3f})"
         if gain.low < LEAST_GAIN:
@@ -79,14 +76,9 @@ def judge(
             return speedup(runs.seconds(own), runs.seconds(other))
         return runs.speedup(own, other)
 
-    return Confirmation(
-        speed(race, winner),
-        speed(race, control),
-        speed(held_out, winner) if held_out else None,
-        winner.size / own.size,
-        workload.scoring.by_size,
-        speedups_by_command(workload, race, own, winner),
-    )
+    speeds = speed(race, winner), speed(race, control), held_out and speed(held_out, winner)
+    by_command = speedups_by_command(workload, race, own, winner)
+    return Confirmation(*speeds, winner.size / own.size, workload.scoring.by_size, by_command)
 
 
 def confirm(

@@ -103,11 +103,8 @@ class Scoring:
     def score(self, seconds: list[float], figures: list[list[float]], size: int) -> Measurement:
         if self.by_size:
             return Measurement.of(size, (), sum(seconds))
-        costs = (
-            [statistics.geometric_mean(f) if f else 0.0 for f in figures]
-            if self.metric
-            else seconds
-        )
+        printed = [statistics.geometric_mean(own) if own else 0.0 for own in figures]
+        costs = printed if self.metric else seconds
         weights = self.weights or [1.0] * len(costs)
         total = sum(weight * cost for weight, cost in zip(weights, costs, strict=False))
         return Measurement.of(total, tuple(costs), sum(seconds))

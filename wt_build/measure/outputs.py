@@ -67,12 +67,7 @@ class Outputs:
         def agree(name: str) -> bool:
             ours, theirs = self.numbers.get(name, ()), other.numbers.get(name, ())
             same_text = self.digests.get(name) == other.digests.get(name)
-            return (
-                same_text
-                and len(ours) == len(theirs)
-                and all(map(self.tolerance.accepts, ours, theirs, strict=True))
-            )
+            same_shape = same_text and len(ours) == len(theirs)
+            return same_shape and all(map(self.tolerance.accepts, ours, theirs, strict=True))
 
-        return [
-            name for name in sorted(self.digests.keys() | other.digests.keys()) if not agree(name)
-        ]
+        return sorted(name for name in self.digests | other.digests if not agree(name))

@@ -126,10 +126,8 @@ class Racer:
                 break
             lead = race.log_ratio(incumbent, challenger) - math.log(LEAST_LEAD)
             error = self.noise / math.sqrt(rounds)
-            won, lost = (
-                rounds >= 3 and lead > DECISIVE_LEAD * error,
-                rounds >= 4 and lead < -error / 2,
-            )
+            won = rounds >= 3 and lead > DECISIVE_LEAD * error
+            lost = rounds >= 4 and lead < -error / 2
             if won or lost or (rounds >= 2 and self._clock() > until):
                 break
         return race

@@ -14,7 +14,7 @@ from wt_build.constants import (
 )
 from wt_build.core.decisions import BASELINE, needing_plugin, sampled_part
 from wt_build.measure.budget import Budget
-from wt_build.sandbox.runners import CORES
+from wt_build.processes import CORES
 
 
 @dataclass(frozen=True)

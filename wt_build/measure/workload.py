@@ -58,16 +58,11 @@ class Workload:
         self.commands = settings.run
         self.scoring = Scoring.of(settings)
         self._products = set(products)
-        self._setup, self._check, self._is_tested = (
-            settings.setup,
-            settings.check,
-            bool(settings.test),
-        )
+        self._setup, self._check = settings.setup, settings.check
+        self._is_tested = bool(settings.test)
         self._tolerance = Tolerance(settings.tolerance, settings.absolute_tolerance)
         view = str(workspace.view)
-        self._outputs = [
-            workspace.host(workspace.relocated(name), view) for name in settings.output
-        ]
+        self._outputs = [workspace.host(workspace.relocated(n), view) for n in settings.output]
         self._outside = [path for path in self._outputs if not path.is_relative_to(workspace.base)]
         self._stdout = workspace.new_folder() / "stdout"
         self._written: set[Path] = set()
@@ -193,9 +188,8 @@ class Workload:
         return self.expected.differences(run.outputs) + ["--metric"] * bool(lost)
 
     def _score(self, run: _Run, artifact: Artifact) -> Measurement:
-        return self.scoring.score(
-            run.seconds, run.figures, artifact.size if self.scoring.by_size else 0
-        )
+        size = artifact.size if self.scoring.by_size else 0
+        return self.scoring.score(run.seconds, run.figures, size)
 
     def run_slowly(self, artifact: Artifact, wrapper: Sequence[str] = ()) -> None:
         """For profiling and training, whose code never ships: it only has to succeed."""

@@ -53,20 +53,17 @@ def profiles_for(profiles: list[Profile], baseline: Baseline) -> list[Profile]:
     return sorted(fitting, key=lambda profile: profile.is_fallback)
 
 
+def _without_missing_evidence(profile: Profile) -> Profile:
+    """The shim does without missing PGO data, so the copy has to lack it too."""
+    lost = {n: u for n, u in profile.units.items() if u.evidence and not u.evidence.exists()}
+    without = {name: replace(unit, evidence=None) for name, unit in lost.items()}
+    return replace(profile, units=profile.units | without)
+
+
 def build_committed(session: Session, profiles: list[Profile]) -> tuple[OrdinaryBuild, list[str]]:
     """As users get it today, with why it is stale if it is. Raises TrialError."""
     stale = profiles[0].stale_parts(session.workspace.root)
-    # The shim does without missing PGO data, so the copy has to lack it too.
-    present = [
-        replace(
-            p,
-            units={
-                n: replace(u, evidence=u.evidence if u.evidence and u.evidence.exists() else None)
-                for n, u in p.units.items()
-            },
-        )
-        for p in profiles
-    ]
+    present = list(map(_without_missing_evidence, profiles))
     rebuilder = Rebuilder(session)
     if not stale:
         try:
@@ -79,8 +76,7 @@ def build_committed(session: Session, profiles: list[Profile]) -> tuple[Ordinary
 
 
 def _examine(session: Session, profiles: list[Profile], check: Check) -> None:
-    baseline, settings = session.baseline, session.settings
-    check.profile = profiles[0]
+    baseline, check.profile = session.baseline, profiles[0]
     try:
         build, stale = build_committed(session, profiles)
     except TrialError as error:
@@ -90,14 +86,8 @@ def _examine(session: Session, profiles: list[Profile], check: Check) -> None:
     check.problems += [(Status.STALE, reason) for reason in stale]
     check.same_code = is_measured(build.artifact.files.values(), profiles[0])
     session.progress.stage("measuring")
-    (found,) = confirm(
-        baseline.artifact,
-        baseline.workload,
-        baseline.holdout,
-        [build.artifact],
-        session.schedule,
-        settings.seed,
-    )
+    measuring = baseline.artifact, baseline.workload, baseline.holdout
+    (found,) = confirm(*measuring, [build.artifact], session.schedule, session.settings.seed)
     if isinstance(found, TrialError):
         check.problems.append((Status.WRONG_OUTPUT, f"the tuned build gives {found}"))
         return

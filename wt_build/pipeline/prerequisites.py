@@ -31,12 +31,10 @@ class Finding(NamedTuple):
 
 
 def _works(*argv: str) -> bool:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(OSError):
         program = b"int main(void) { return 0; }"
-        return (
-            bool(shutil.which(argv[0]))
-            and not subprocess.run(argv, input=program, cwd=folder, capture_output=True).returncode
-        )
+        return not subprocess.run(argv, input=program, cwd=folder, capture_output=True).returncode
+    return False
 
 
 def _has_namespaces() -> bool:
@@ -77,23 +75,20 @@ def findings() -> Iterator[Finding]:
     supported = bool(compiler) and queries.is_supported(queries.identity(compiler))
     yield Finding("GCC 11 or later", supported, "apt-get install gcc")
     if supported:
-        yield Finding(
-            "the C library's files", _works(compiler, "-xc", "-"), "apt-get install libc6-dev"
-        )
+        links = _works(compiler, "-xc", "-")
+        yield Finding("the C library's files", links, "apt-get install libc6-dev")
         links_lto = _works(compiler, "-flto", "-fprofile-generate", "-xc", "-")
         yield Finding("LTO and PGO", links_lto, "apt-get install gcc", "neither is tried")
         yield _plugin(compiler)
     binutils = all(map(shutil.which, ("ar", "nm", "c++filt", "objdump")))
     yield Finding("binutils", binutils, "apt-get install binutils")
-    yield Finding(
-        "torch", bool(importlib.util.find_spec("torch")), "scripts/setup, in WarmTuner's source"
-    )
+    has_torch = bool(importlib.util.find_spec("torch"))
+    yield Finding("torch", has_torch, "scripts/setup, in WarmTuner's source")
     on_path = f'export PATH="{scripts_folder()}:$PATH"'
     yield Finding("wt-cc on PATH", bool(shutil.which("wt-cc")), on_path, "CC=wt-cc finds nothing")
     for tool, use in (("g++", "C++"), ("make", "Make"), ("cmake", "CMake")):
-        yield Finding(
-            tool, bool(which(tool)), f"apt-get install {tool}", f"{use} projects do not build"
-        )
+        without = f"{use} projects do not build"
+        yield Finding(tool, bool(which(tool)), f"apt-get install {tool}", without)
     yield Finding(
         "perf",
         _works("perf", "record", "-q", "-N", "-e", "cpu-clock:u", "true"),

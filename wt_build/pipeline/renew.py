@@ -33,14 +33,8 @@ def _renewed(stored: StoredProfiles, old: Profile) -> Profile:
     """Units that are as they were keep their evidence, so the commit stays small."""
     builder, edited = stored.target.builder, stored.edited_units(old)
     profile = builder.profile(stored.seeds()[0], edited)
-    same = {
-        name: unit
-        for name, unit in old.tuned_units.items()
-        if name in profile.units
-        and name not in edited
-        and unit.evidence
-        and profile.units[name].evidence
-    }
+    trained = {name for name, unit in profile.units.items() if unit.evidence} - edited
+    same = {n: unit for n, unit in old.tuned_units.items() if n in trained and unit.evidence}
     return builder.in_scratch(replace(profile, units=profile.units | same))
 
 

@@ -1,7 +1,7 @@
 """What a tuning found."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from wt_build.build.artifact import Artifact
 from wt_build.core.profile import Profile
@@ -57,7 +57,11 @@ class TuningResult:
     seconds: dict[str, float]
 
 
-class Progress(Protocol):
-    def stage(self, description: str) -> None: ...
+class Progress:
+    """Shows nothing. The terminal has its own."""
 
-    def searched(self, trials: int, best: float) -> None: ...
+    def stage(self, description: str) -> None:
+        pass
+
+    def searched(self, trials: int, best: float) -> None:
+        pass

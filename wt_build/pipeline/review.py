@@ -23,7 +23,7 @@ from wt_build.pipeline.profile.target import Target, find_target
 from wt_build.pipeline.record.session import Session, only_run, record
 from wt_build.pipeline.result import Progress
 from wt_build.pipeline.search.history import History, load_history
-from wt_build.sandbox.runners import CORES
+from wt_build.processes import CORES
 from wt_build.search.recipes import by_hand, by_hand_for
 from wt_build.search.space import separable_parts
 from wt_build.settings import Settings
@@ -102,9 +102,8 @@ class _Reviewer:
         try:
             # A hand recipe goes to every unit, not just to the hot ones.
             builder = self._target.builder
-            return replace(builder, hot=builder.units if is_recipe else builder.hot).build_uncapped(
-                candidate
-            )
+            reached = builder.units if is_recipe else builder.hot
+            return replace(builder, hot=reached).build_uncapped(candidate)
         except TrialError as error:
             return error.reason
 
@@ -117,9 +116,8 @@ class _Reviewer:
         own, tuned = baseline.artifact, self._artifacts.get(TUNED)
         portable = by_hand(session.settings.objective)
         native = _for_this_cpu(self._target) if session.settings.objective == "time" else {}
-        decisions = (
-            review.profile.decisions if review.profile and tuned and not review.stale else BASELINE
-        )
+        current = review.profile if tuned and not review.stale else None
+        decisions = current.decisions if current else BASELINE
         parts = separable_parts(decisions, {})
         # Where time is short, the recipes for this CPU alone matter least.
         built = self._build_all(list(portable.values()), True)
@@ -140,11 +138,9 @@ class _Reviewer:
             pair = (timed, tuned) if with_tuned and tuned else (own, timed)
             if failure := race.failures.get(pair[0]) or race.failures.get(pair[1]):
                 return Build(failure=str(failure))
-            return Build(
-                race.speedup(*pair),
-                baseline.caps.size_ratio(artifact),
-                baseline.caps.compile_ratio(artifact),
-            )
+            caps = baseline.caps
+            gain = race.speedup(*pair)
+            return Build(gain, caps.size_ratio(artifact), caps.compile_ratio(artifact))
 
         named = self._artifacts | dict(zip(portable | native, built, strict=True))
         review.builds |= {name: compared(artifact, False) for name, artifact in named.items()}
@@ -152,9 +148,8 @@ class _Reviewer:
         review.seconds[OWN] = race.seconds(own)
         if tuned and tuned not in race.failures:
             review.seconds[TUNED] = race.seconds(tuned)
-            review.confirmation = judge(
-                own, baseline.workload, race, tuned, self._artifacts[CONTROL], None
-            )
+            control = self._artifacts[CONTROL]
+            review.confirmation = judge(own, baseline.workload, race, tuned, control, None)
 
 
 def review_project(root: Path, settings: Settings, budget: Budget, progress: Progress) -> Review:
@@ -163,15 +158,12 @@ def review_project(root: Path, settings: Settings, budget: Budget, progress: Pro
         progress.stage("finding the hot code")
         baseline = session.baseline
         target = find_target(session)
-        review = Review(
-            root.name, settings, target.toolchain.identity, cpu_model(), load_history(root)
-        )
+        compiler = target.toolchain.identity
+        review = Review(root.name, settings, compiler, cpu_model(), load_history(root))
         review.own_bytes = baseline.artifact.size
         review.own_compile_seconds = compiler_seconds(baseline.records)
-        hottest, total = (
-            target.spots.weights.most_common(_MOST_FUNCTIONS),
-            target.spots.weights.total(),
-        )
+        weights = target.spots.weights
+        hottest, total = weights.most_common(_MOST_FUNCTIONS), weights.total()
         names = demangled([name for (_, name), _ in hottest])
         review.functions = [
             (name, source_of(unit), target.spots.own_share * weight / total)

@@ -58,28 +58,21 @@ def tune_recorded(
     from wt_build.pipeline.search.run import require_fair_search, search
     from wt_build.pipeline.verify.winner import verify
     from wt_build.pipeline.write.lock import write
-    from wt_build.pretrained.warm_start import warming_up
+    from wt_build.pretrained.warm_start import WarmingUp
 
     settings, root, budget = session.settings, session.workspace.root, session.budget
     started = budget.spent
 
     # 2. Profile. The policy loads meanwhile; its records are of speed, and say nothing of size.
     checkpoint = locate(settings.policy, root) if settings.objective == "time" else None
-    with warming_up(checkpoint) as warming:
+    with contextlib.closing(WarmingUp(checkpoint)) as warming:
         with session.stage("finding the hot code"):
             target = known or find_target(session)
             stored = StoredProfiles.read(session, target)
-            outlook = (
-                None
-                if target.reason_for_idleness
-                else look_over(session, target, stored.needs_plugin)
-            )
+            is_idle = bool(target.reason_for_idleness)
+            outlook = None if is_idle else look_over(session, target, stored.needs_plugin)
         with session.stage("reading the hot code"):
-            warm = (
-                warming.finish(outlook.context.code, budget.seconds)
-                if warming and outlook
-                else None
-            )
+            warm = warming.finish(outlook.context.code, budget.seconds) if outlook else None
     save_settings(root, overrides)
     if not outlook:
         return _result(session, target, Verdict(target.reason_for_idleness), Tally(), [])
@@ -104,13 +97,7 @@ def tune_recorded(
 def _result(
     session: Session, target: Target, verdict: Verdict, tally: Tally, notes: list[str]
 ) -> TuningResult:
-    return TuningResult(
-        verdict,
-        tally,
-        {source_of(unit): share for unit, share in target.hot.items()},
-        target.spots.method,
-        session.workspace.isolation,
-        session.budget.interrupted,
-        target.notes + notes,
-        session.seconds | {"commands": session.workspace.busy_seconds},
-    )
+    hot = {source_of(unit): share for unit, share in target.hot.items()}
+    how = target.spots.method, session.workspace.isolation, session.budget.interrupted
+    seconds = session.seconds | {"commands": session.workspace.busy_seconds}
+    return TuningResult(verdict, tally, hot, *how, target.notes + notes, seconds)

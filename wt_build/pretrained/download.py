@@ -7,7 +7,6 @@ import hashlib
 import os
 import subprocess
 import sys
-import threading
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from wt_build.pretrained.header import DEFAULT_ENCODER
+from wt_build.processes import end_with_parent
 
 WEIGHTS = "model.safetensors"
 # What the shipped policy was trained with: the revision, and the SHA-256 of its weights.
@@ -111,6 +111,6 @@ def finish_in_background(name: str) -> subprocess.Popen[bytes]:
 
 
 if __name__ == "__main__":
-    threading.Thread(target=lambda: os._exit(len(os.read(0, 1))), daemon=True).start()
+    end_with_parent()
     os.nice(19)
     fetch_weights(sys.argv[1])

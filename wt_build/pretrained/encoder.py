@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import re
 import signal
-import threading
 from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -18,6 +17,7 @@ from safetensors.torch import load_file, save
 from wt_build.core.errors import UserError
 from wt_build.core.files import write_whole
 from wt_build.pretrained import download
+from wt_build.processes import end_with_parent
 from wt_build.search.context import digest
 
 _CHUNK_TOKENS, _MOST_CHUNKS = 512, 4
@@ -35,11 +35,8 @@ def _load(name: str) -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
 
     def load(token: bool | None, is_local: bool) -> tuple[Any, Any]:
-        options: dict[str, Any] = {
-            "revision": download.revision_of(name),
-            "trust_remote_code": False,
-        }
-        options |= {"token": token, "local_files_only": is_local}
+        options: dict[str, Any] = {"token": token, "local_files_only": is_local}
+        options |= {"revision": download.revision_of(name), "trust_remote_code": False}
         return (
             transformers.AutoTokenizer.from_pretrained(name, **options),
             transformers.AutoModel.from_pretrained(name, **options),
@@ -96,15 +93,9 @@ class Encoder:
         return embedding
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-    os._exit(1)
-
-
 def _serve(encoder: Encoder, parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # The hub's client logs each retry.
     try:
         _load(encoder.name)

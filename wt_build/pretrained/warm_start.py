@@ -1,7 +1,6 @@
 """Loads a pretrained policy, and embeds this program for it."""
 
 import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -18,13 +17,15 @@ _MOST_OF_BUDGET, _LEAST_SECONDS = 0.1, 6.0
 class WarmingUp:
     """Made as early as nothing is being timed, and closed before anything is."""
 
-    def __init__(self, checkpoint: Path, cache: Path | None = None) -> None:
+    def __init__(self, checkpoint: Path | None, cache: Path | None = None) -> None:
         self._checkpoint = checkpoint
-        self._name = read_header(checkpoint).encoder
+        self._name = read_header(checkpoint).encoder if checkpoint else ""
         encoder = Encoder(self._name, cache or user_cache_path("warmtuner") / "embeddings")
         self._encoder = BackgroundEncoder(encoder) if self._name else None
 
-    def finish(self, code: str, budget: float) -> WarmStart:
+    def finish(self, code: str, budget: float) -> WarmStart | None:
+        if not self._checkpoint:
+            return None
         with contextlib.closing(self):
             policy, _ = load_policy(self._checkpoint)
             if not self._encoder or not code:
@@ -41,13 +42,3 @@ class WarmingUp:
     def close(self) -> None:
         if self._encoder:
             self._encoder.close()
-
-
-@contextlib.contextmanager
-def warming_up(checkpoint: Path | None, cache: Path | None = None) -> Iterator[WarmingUp | None]:
-    with (
-        contextlib.closing(WarmingUp(checkpoint, cache))
-        if checkpoint
-        else contextlib.nullcontext() as warming
-    ):
-        yield warming

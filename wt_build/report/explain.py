@@ -46,9 +46,8 @@ def decision_lines(profile: Profile) -> list[str]:
     count = len(profile.tuned_units)
     shared = [f"  {count} unit{'s' * (count != 1)}: {flags[PROGRAM]}"] if PROGRAM in flags else []
     decided = sorted({unit_of(scope) for scope in flags if scope != PROGRAM})
-    return shared + [
-        f"  {source_of(u)}: {line}" for u in decided for line in _within_unit(u, flags)
-    ]
+    own = [f"  {source_of(u)}: {line}" for u in decided for line in _within_unit(u, flags)]
+    return shared + own
 
 
 def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool) -> list[str]:
@@ -58,9 +57,8 @@ def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool
     if "speedup" in facts:
         interval = facts.get("interval", "").replace("-", " to ")
         lines.append(f"  measured: {facts['speedup']}x (95% interval {interval})")
-    lines += (
-        [f"  size:     {facts['size']} times the project's own build"] if "size" in facts else []
-    )
+    if "size" in facts:
+        lines.append(f"  size:     {facts['size']} times the project's own build")
     lines += [f"  program:  {name}" for name in profile.products]
     lines += [f"  build:    {facts['rebuild']}"] if "rebuild" in facts else []
     lines += [f"  every unit below: {flags[PROGRAM]}"] if PROGRAM in flags else []

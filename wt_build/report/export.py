@@ -5,14 +5,12 @@ import shlex
 from collections import Counter
 from dataclasses import dataclass
 
-import jinja2
-
 from wt_build.core.call import Call
 from wt_build.core.decisions import having, in_force, needing_plugin, unit_scope
 from wt_build.core.gcc_flags import HANDS_OFF, flags_for
 from wt_build.core.profile import Profile
 from wt_build.core.units import BUILD_FOLDER, source_of
-from wt_build.resources import resource_dir
+from wt_build.resources import render_template
 
 TEMPLATES = {"make": "export.mk.j2", "cmake": "export.cmake.j2", "flags": "export.flags.j2"}
 
@@ -35,9 +33,7 @@ def _exported_units(profile: Profile) -> list[_Exported]:
         choices = in_force(profile.decisions, unit_scope(name))
         # The lock keeps what matters of the unit's own command line.
         own = [f"-O{unit.facts.get('level', '2')}", "-c", "unit.c"]
-        open_choices = {
-            option: value for option, value in choices.items() if option not in declined
-        }
+        open_choices = {name: value for name, value in choices.items() if name not in declined}
         if flags := flags_for(Call(own, "/"), open_choices):
             exported.append(_Exported(source_of(name), unit.facts.get("object", ""), tuple(flags)))
     return list(dict.fromkeys(exported))
@@ -75,18 +71,15 @@ def export_flags(profile: Profile, format_name: str) -> tuple[str, list[str]]:
     losses.append(
         "Nothing checks that the compiler, the options and the sources are the tuned ones."
     )
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(resource_dir("templates")),
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters |= {
+    filters = {
         "comment": lambda text: re.sub(r"[\x00-\x1f\\]", "?", text),
         "cmake_path": _cmake_path,
         "shell_word": shlex.quote,
     }
     heading = [f"Written by `warmtuner export` for {profile.compiler}.", *losses]
-    template = environment.get_template(TEMPLATES[format_name])
-    named = list(filter(can_be_named, units))
-    return template.render(heading=heading, units=named, hands_off=HANDS_OFF), losses
+    values = {
+        "heading": heading,
+        "units": list(filter(can_be_named, units)),
+        "hands_off": HANDS_OFF,
+    }
+    return render_template(TEMPLATES[format_name], values, filters), losses

@@ -1,12 +1,11 @@
 """The report: one HTML file that needs nothing else."""
 
-import jinja2
 from markupsafe import Markup
 
 from wt_build.pipeline.review import TUNED, Review
 from wt_build.report import charts
 from wt_build.report.explain import part_in_words
-from wt_build.resources import resource_dir
+from wt_build.resources import render_template
 
 
 def render_page(review: Review) -> str:
@@ -26,18 +25,7 @@ def render_page(review: Review) -> str:
         drawn["parts"] = charts.intervals(measured, f"{unit} the same build without it")
     if review.history and review.history.trials:
         drawn["progress"] = charts.progress(review.history)
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(resource_dir("templates")),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("report.html.j2").render(
-        review=review,
-        by_size=by_size,
-        builds=ranked,
-        tuned=review.builds.get(TUNED),
-        parts=parts,
-        charts={name: Markup(svg) for name, svg in drawn.items()},
-    )
+    values = {"review": review, "by_size": by_size, "builds": ranked, "parts": parts}
+    svgs = {name: Markup(svg) for name, svg in drawn.items()}
+    values |= {"tuned": review.builds.get(TUNED), "charts": svgs}
+    return render_template("report.html.j2", values)

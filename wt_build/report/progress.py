@@ -8,9 +8,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from wt_build.measure.budget import Budget
+from wt_build.pipeline.result import Progress
 
 
-class TerminalProgress:
+class TerminalProgress(Progress):
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._console = Console(stderr=True, highlight=False, markup=False)
@@ -38,9 +39,8 @@ class TerminalProgress:
     def _bar(self) -> RenderableType:
         row = Table.grid(padding=(0, 2))
         stage = f"stopping: {self._stage}" if self._budget.interrupted else self._stage
-        row.add_row(
-            stage, ProgressBar(self._budget.seconds, self._budget.spent, 20), self._status()
-        )
+        bar = ProgressBar(self._budget.seconds, self._budget.spent, 20)
+        row.add_row(stage, bar, self._status())
         return row
 
     def _print(self) -> None:

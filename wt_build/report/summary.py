@@ -31,9 +31,8 @@ def headline(verdict: Verdict) -> str:
 def summary_lines(result: TuningResult) -> list[str]:
     verdict, tally = result.verdict, result.tally
     rejected = ", ".join(f"{count} {reason}" for reason, count in tally.rejected.items())
-    trials = f"{tally.trials} trials" + f", {tally.resumed} of them from earlier runs" * bool(
-        tally.resumed
-    )
+    trials = f"{tally.trials} trials"
+    trials += f", {tally.resumed} of them from earlier runs" * bool(tally.resumed)
     trials += f"; rejected: {rejected}" * bool(rejected) + "; stopped early" * result.interrupted
     if not (verdict.profile and (found := verdict.confirmation)):
         return [headline(verdict), f"{trials}. The build stays as it was.", *result.notes]

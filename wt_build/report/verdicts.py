@@ -16,9 +16,7 @@ _OTHER_CODE = "The code differs from what was measured when tuning, as after an 
 
 
 def _remarks(check: Check) -> list[str]:
-    problems = [
-        text[0].upper() + text[1:] if s != Status.STALE else text for s, text in check.problems
-    ]
+    problems = [t if s == Status.STALE else t[0].upper() + t[1:] for s, t in check.problems]
     advice = ["Run `warmtuner tune`, and commit the result."] * bool(problems)
     return [*problems, *advice] or [_OTHER_CODE] * (check.same_code is False)
 

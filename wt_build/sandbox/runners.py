@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import queue
 import subprocess
 import sys
@@ -12,8 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wt_build.core.errors import MachineError
-
-CORES = len(os.sched_getaffinity(0))
+from wt_build.processes import CORES
 
 
 class Cancelled(Exception):

@@ -176,9 +176,8 @@ class Learner:
         settings, priors = self._settings, self._priors(centre)
         rows = torch.tensor([self._scopes.index(sample.scope) for sample in samples])
         advantages = self._advantages(torch.tensor(rewards, dtype=torch.float64), rows).float()
-        chosen = (
-            {k: v for k, v in made_at(c, s).items() if self._is_redrawn(k)} for s, c in samples
-        )
+        made = (made_at(candidate, scope) for scope, candidate in samples)
+        chosen = ({k: v for k, v in each.items() if self._is_redrawn(k)} for each in made)
         taken = torch.stack([self._policy.indices(choices) for choices in chosen])
         sampled_with = None
         for _ in range(1 if settings.algorithm == "reinforce" else settings.epochs):

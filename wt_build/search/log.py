@@ -31,11 +31,9 @@ class TrialLog:
 
     def _as_known_now(self, trial: Trial) -> Trial:
         ratios = self._ratios.get(trial.code)
-        return replace(
-            trial,
-            speedup=math.exp(centre(ratios)) if ratios else trial.speedup,
-            rejected=self._rejections.get(trial.code, trial.rejected),
-        )
+        speedup = math.exp(centre(ratios)) if ratios else trial.speedup
+        rejected = self._rejections.get(trial.code, trial.rejected)
+        return replace(trial, speedup=speedup, rejected=rejected)
 
     @property
     def trials(self) -> list[Trial]:

@@ -61,9 +61,7 @@ class Space:
     cost: Callable[[Candidate, str], float] = lambda centre, scope: 1.0
 
     def odds_of_scopes(self, centre: Candidate) -> list[float]:
-        return [
-            share**SHARE_EXPONENT / self.cost(centre, scope) for scope, share in self.shares.items()
-        ]
+        return [x**SHARE_EXPONENT / self.cost(centre, scope) for scope, x in self.shares.items()]
 
     def cost_of_sample(self, centre: Candidate) -> float:
         costs = [self.cost(centre, scope) for scope in self.shares]

@@ -86,9 +86,8 @@ class PolicySearch:
     def _should_wait(self, recipe: Candidate, best: Candidate, spent: float) -> bool:
         """Work across units makes each sample compile the whole program, so it comes late."""
         space, slowing = self._space, having("cross-unit", recipe - best - self._space.recipe({}))
-        is_slow = space.cost_of_sample(recipe) > SLOWING_FACTOR * space.cost_of_sample(
-            recipe - slowing
-        )
+        cost = space.cost_of_sample
+        is_slow = cost(recipe) > SLOWING_FACTOR * cost(recipe - slowing)
         # There must still be time for it after the next group of samples.
         latest = 1 - 2 * self._seconds_for(recipe, best) / self._seconds
         return is_slow and spent < min(SLOWING_RECIPE_SHARE, latest)

@@ -14,8 +14,7 @@ class Trial(msgspec.Struct, frozen=True):
     # A hash of what was built. Trials with the same code share one timing, and one has its `runs`.
     code: str = ""
     runs: int = 0
-    # Its share of the wall time that its group took, and how much of the budget was spent by then.
-    seconds: float = 0.0
+    # How much of the budget was spent by then.
     ended: float = 0.0
     # Set where the policy sampled it: at which scope, around what, and in which group.
     scope: str = ""

@@ -59,8 +59,8 @@ class Job:
             try:
                 planner = Planner(self.root, self.call.cwd, self.compiler, self.switches.exclude)
                 plans = [
-                    planner.for_link(step) if step.kind == "link" else planner.for_compile(step)
-                    for step in steps
+                    planner.for_link(s) if s.kind == "link" else planner.for_compile(s)
+                    for s in steps
                 ]
             except (OSError, ValueError, LookupError) as error:
                 self._report(

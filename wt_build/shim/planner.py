@@ -113,9 +113,8 @@ class Planner:
         )
         evidence = problem = ""
         if "pgo" in facts and gcc_flags.uses_evidence(call, choices_of(decisions)):
-            evidence = staleness.evidence_file(
-                f"{self.root}/{units.PGO_FOLDER}/{section.name}", unit
-            )
+            data_folder = f"{self.root}/{units.PGO_FOLDER}/{section.name}"
+            evidence = staleness.evidence_file(data_folder, unit)
         if edited:
             dropped = "without its PGO data" if evidence else "with flags measured before the edit"
             problem = f"{edited[0]} changed since tuning, so it is built {dropped}. {RETUNE}"
@@ -125,10 +124,10 @@ class Planner:
                 f"Commit that folder with {units.LOCK_FILE}, or run `warmtuner tune`."
             )
         evidence, folder = "" if problem else evidence, self.training_folder
-        return Plan(
-            plan_compile(call, call.args, unit, facts, decisions, self._plugin, evidence, folder),
-            problem,
+        attempts = plan_compile(
+            call, call.args, unit, facts, decisions, self._plugin, evidence, folder
         )
+        return Plan(attempts, problem)
 
     def for_link(self, call: Call) -> Plan:
         product, problem = self.layout.name(call.path(call.output)), ""

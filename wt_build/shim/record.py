@@ -49,9 +49,7 @@ class Recorder:
 
     def _take_remarks(self, call: Call, injected: list[str]) -> str | None:
         if self.harvests and call.kind == "compile" and harvest.has_own_remarks(call):
-            args = [
-                word for word in call.without_outputs() if not harvest.is_own_remark_option(word)
-            ]
+            args = [w for w in call.without_outputs() if not harvest.is_own_remark_option(w)]
             ours = harvest.remark_flags(self.compiler.identity, self._remarks)
             driver = self.compiler.uncached_driver
             process.run([driver, *args, *injected, *ours, "-S", "-o", os.devnull], quietly=True)

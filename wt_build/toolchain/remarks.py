@@ -22,6 +22,10 @@ class Remark(NamedTuple):
     # From GCC's early inliner, whose refusals the later one may overturn.
     early: bool = False
 
+    @property
+    def lacks_body(self) -> bool:
+        return "not available" in self.reason
+
 
 _LOCATED = re.compile(r"(.+?):(\d+):(\d+): (?:optimized|missed|remark|note): +(.*)")
 # GCC follows each name with /ID. C++ names hold spaces, and slashes too (`operator/`).

@@ -1,14 +1,13 @@
 """One refresh after an edit: renew the profile, then retune the hot units that changed."""
 
-import os
 import sys
-import threading
 from pathlib import Path
 
 from wt_build.core.errors import UserError
 from wt_build.core.profile import read_profiles
 from wt_build.core.units import source_of
 from wt_build.pipeline.record.session import only_run, record
+from wt_build.processes import end_with_parent
 from wt_build.settings import load_settings
 from wt_build.watch.watcher import say
 
@@ -33,9 +32,8 @@ def refresh(root: Path, retuning_seconds: float | None) -> None:
             say("The profile is up to date.")
             return
         edited, verdict = stored.edited_units(stored.main), renew(session, stored, stored.main)
-        say(
-            f"Renewed in {session.budget.spent:.0f} s. " * bool(verdict.profile) + headline(verdict)
-        )
+        renewed = f"Renewed in {session.budget.spent:.0f} s. " if verdict.profile else ""
+        say(renewed + headline(verdict))
         for note in verdict.notes:
             say(note)
         if focus := [unit for unit in target.hot if unit in edited or not verdict.profile]:
@@ -46,19 +44,13 @@ def refresh(root: Path, retuning_seconds: float | None) -> None:
             verifying = session.schedule.verifying_seconds(session.baseline.artifact)
             # Without a gain to build on, the recipes are in question again too.
             focus = focus if verdict.profile else []
-            verdict = tune_recorded(
-                session.with_budget(searching + verifying), {}, None, target, focus
-            ).verdict
+            retuning = session.with_budget(searching + verifying)
+            verdict = tune_recorded(retuning, {}, None, target, focus).verdict
             say("Nothing beat the renewed profile." if verdict.is_stored else headline(verdict))
 
 
-def _end_with_the_watcher() -> None:
-    os.read(0, 1)
-    os._exit(1)
-
-
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_the_watcher, daemon=True).start()
+    end_with_parent()
     try:
         refresh(Path(sys.argv[1]), float(sys.argv[2]) if sys.argv[2:] else None)
     except (UserError, OSError) as error:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from wt_build.build.recording import rerun
 from wt_build.core.errors import UserError
 from wt_build.pipeline.profile.context import UnitView
 from wt_build.pipeline.profile.survey import survey_units
@@ -28,11 +29,8 @@ def _predictions(
         return {}
     # Preprocessed in the workspace, where generated headers exist too.
     text = workspace.new_folder() / "unit.c"
-    argv = [record.compiler, *record.call.without_outputs(), "-E", "-o", str(text)]
-    workspace.run(argv, record.cwd, record.environment | {"WARMTUNER": "off"})
-    options = [
-        name for name in record.call.names if name.startswith(("-fP", "-fp", "-std", "-fvis"))
-    ]
+    rerun(workspace, record, [*record.call.without_outputs(), "-E", "-o", str(text)])
+    options = [n for n in record.call.names if n.startswith(("-fP", "-fp", "-std", "-fvis"))]
     try:
         from wt_build.inline.model import Model
         from wt_build.inline.predict import predict_file
@@ -50,11 +48,9 @@ def hot_calls(target: Target) -> list[HotCall]:
     for unit, survey in survey_units(target.builder.workspace, target, "").items():
         view, predicted = UnitView(target, unit, survey), _predictions(target, unit)
         for remark in view.calls():
-            key = remark.line, remark.callee
-            calls.append(
-                HotCall(view.named(remark.file), remark, *predicted.get(key, (None, None)))
-            )
-    calls.sort(key=lambda c: (-time_in.get(c.remark.callee, 0), "not available" in c.remark.reason))
+            prediction = predicted.get((remark.line, remark.callee), (None, None))
+            calls.append(HotCall(view.named(remark.file), remark, *prediction))
+    calls.sort(key=lambda c: (-time_in.get(c.remark.callee, 0), c.remark.lacks_body))
     listed: list[HotCall] = []
     for call in calls:
         alike = sum(other.remark.callee == call.remark.callee for other in listed)

@@ -19,13 +19,8 @@ from wt_build.toolchain.symbols import demangled
 
 _MOST_FUNCTIONS, _MOST_DEFINITIONS = 6, 24
 _EXCERPT_LINES, _CODE_CHARACTERS = 80, 8000
-_COUNTED = (
-    "inlined calls",
-    "calls out of the unit",
-    "missed inlining",
-    "vectorised loops",
-    "missed loops",
-)
+_INLINED, _OUTSIDE, _MISSED = "inlined calls", "calls out of the unit", "missed inlining"
+_COUNTED = (_INLINED, _OUTSIDE, _MISSED, "vectorised loops", "missed loops")
 
 
 def _text(path: Path) -> str:
@@ -52,23 +47,19 @@ class UnitView:
         self._survey, self._remarks = survey, parse_remarks(survey.remarks)
         total = spots.weights.total() or 1
         ranked = {name: spots.weights[unit, name] / total for name in spots.functions_of(unit)}
-        first = list(ranked.items())[:_MOST_FUNCTIONS]
-        self._shares = {
-            name: share for name, share in first if share >= HOT_FUNCTION_SHARE
-        } or dict(first)
+        first = dict(list(ranked.items())[:_MOST_FUNCTIONS])
+        self._shares = {n: s for n, s in first.items() if s >= HOT_FUNCTION_SHARE} or first
         spelled = [record.source or "", *(remark.file for remark in self._remarks)]
-        files = [
-            f for f in dict.fromkeys(map(self.named, spelled)) if not f.startswith(("/", ".."))
-        ]
+        named = dict.fromkeys(map(self.named, spelled))
+        files = [file for file in named if not file.startswith(("/", ".."))]
         is_c = record.call.sources[0].language == "c"
         definitions = {
             name: Excerpt(file, *lines)
             for file in reversed(files)
             for name, lines in find_definitions(_text(workspace.tree / file).encode(), is_c).items()
         }
-        self.excerpts = self._with_inlined(definitions) or [
-            Excerpt(f, 1, 1 << 20) for f in files[:1]
-        ]
+        whole_source = [Excerpt(file, 1, 1 << 20) for file in files[:1]]
+        self.excerpts = self._with_inlined(definitions) or whole_source
 
     def _within(self, excerpts: Iterable[Excerpt], file: str, line: int) -> bool:
         return any(e.first <= line <= e.last and e.path == self.named(file) for e in excerpts)
@@ -89,17 +80,12 @@ class UnitView:
 
     def facts(self) -> dict[str, float]:
         counts = Counter(
-            "inlined calls"
-            if call.inlined
-            else "calls out of the unit"
-            if "not available" in call.reason
-            else "missed inlining"
+            _INLINED if call.inlined else _OUTSIDE if call.lacks_body else _MISSED
             for call in self.calls()
         )
         for (file, line), done in parse_vectorising(self._survey.remarks).items():
-            counts["vectorised loops" if done else "missed loops"] += self._within(
-                self.excerpts, file, line
-            )
+            is_hot = self._within(self.excerpts, file, line)
+            counts["vectorised loops" if done else "missed loops"] += is_hot
         return (
             {name: math.log1p(counts[name]) for name in _COUNTED}
             | {"hottest function": max(self._shares.values(), default=0.0)}

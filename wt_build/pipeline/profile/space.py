@@ -12,7 +12,7 @@ from wt_build.pipeline.profile.context import describe
 from wt_build.pipeline.profile.survey import NarrowScopes, find_narrow_scopes, survey_units
 from wt_build.pipeline.profile.target import Target
 from wt_build.pipeline.record.session import Session
-from wt_build.sandbox.runners import CORES
+from wt_build.processes import CORES
 from wt_build.search.context import Context
 from wt_build.search.space import Space, options_for
 from wt_build.settings import Settings

@@ -28,9 +28,8 @@ def read_lock(root: Path) -> list[Profile] | None:
 def is_rival(profile: Profile, target: Target) -> bool:
     """Whether it covers some of the same units, so that one lock cannot hold both."""
     units = target.units.keys() | target.skipped.keys()
-    return profile.compiler == target.toolchain.identity and bool(
-        profile.tuned_units.keys() & units
-    )
+    is_ours = profile.compiler == target.toolchain.identity
+    return is_ours and not units.isdisjoint(profile.tuned_units)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,14 @@
 """Asks GCC about the hot units, and finds the functions and calls that the plugin could act on."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from wt_build.build.modules import private_interfaces
+from wt_build.build.recording import rerun
 from wt_build.build.records import Record
 from wt_build.constants import (
     HOT_FUNCTION_SHARE,
@@ -18,7 +21,7 @@ from wt_build.core import plugin_flags
 from wt_build.core.decisions import function_scope, site_scope
 from wt_build.measure.hotspots import HotSpots
 from wt_build.pipeline.profile.target import Target
-from wt_build.sandbox.runners import CORES
+from wt_build.processes import CORES
 from wt_build.sandbox.workspace import Workspace
 from wt_build.shim import harvest
 from wt_build.toolchain.interface import Toolchain
@@ -79,43 +82,28 @@ def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> list
 
 class _CallGraph:
     def __init__(self, sites: list[Site]) -> None:
-        self.calls_from: dict[str, list[Site]] = {}
-        self.calls_to: dict[str, list[Site]] = {}
+        self.calls_from: dict[str, list[Site]] = defaultdict(list)
+        self.calls_to: dict[str, list[Site]] = defaultdict(list)
         for site in sites:
-            self.calls_from.setdefault(site.caller, []).append(site)
-            self.calls_to.setdefault(site.callee, []).append(site)
-        self._repeated = set(
-            _closure(
-                {site.callee for site in sites if site.in_loop},
-                lambda name: (site.callee for site in self.calls_from.get(name, ())),
-            )
-        )
+            self.calls_from[site.caller].append(site)
+            self.calls_to[site.callee].append(site)
+        in_loops = {site.callee for site in sites if site.in_loop}
+        self._repeated = set(_closure(in_loops, lambda n: (s.callee for s in self.calls_from[n])))
 
     def with_inlined(self, names: Iterable[str]) -> list[str]:
         """The profiler's time in a function is also that of what GCC inlined into it."""
-        return _closure(
-            names, lambda n: (s.callee for s in self.calls_from.get(n, ()) if s.inlined)
-        )
+        return _closure(names, lambda n: (s.callee for s in self.calls_from[n] if s.inlined))
+
+    def _looping_callers(self, name: str) -> list[str]:
+        return [s.caller for s in self.calls_to[name] if s.in_loop or s.caller in self._repeated]
 
     def to_clone(self, hot: list[str]) -> list[str]:
         """Callers in loops are cloned too, so that the CPU is tested outside those loops."""
-        callers = _closure(
-            hot,
-            lambda name: (
-                site.caller
-                for site in self.calls_to.get(name, ())
-                if site.in_loop or site.caller in self._repeated
-            ),
-        )
+        callers = _closure(hot, self._looping_callers)
         # What is always inlined early is gone before clones are made.
         names = dict.fromkeys([*hot, *callers, *self.with_inlined(hot)])
-        return [
-            n
-            for n in names
-            if n in hot
-            or not all(s.early for s in self.calls_to.get(n, ()))
-            or n not in self.calls_to
-        ]
+        gone = {n for n, calls in self.calls_to.items() if calls and all(s.early for s in calls)}
+        return [name for name in names if name in hot or name not in gone]
 
 
 def _survey(workspace: Workspace, toolchain: Toolchain, record: Record, library: str) -> Survey:
@@ -123,10 +111,8 @@ def _survey(workspace: Workspace, toolchain: Toolchain, record: Record, library:
     remarks.touch()
     own = [word for word in record.call.without_outputs() if not harvest.is_own_remark_option(word)]
     flags = toolchain.survey_flags(remarks, assembly, library)
-    argv = [record.compiler, *own, *flags, *private_interfaces(workspace, record)]
-    result = workspace.run(
-        argv, record.cwd, record.environment | {"WARMTUNER": "off"}, 10 + 5 * record.seconds
-    )
+    args = [*own, *flags, *private_interfaces(workspace, record)]
+    result = rerun(workspace, record, args, 10 + 5 * record.seconds)
     _, report = plugin_flags.split_report(result.stderr.encode() if result.ok else b"")
     made = assembly.read_text(errors="replace") if result.ok else ""
     return Survey(report, remarks.read_text(errors="replace"), made)
@@ -136,9 +122,8 @@ def survey_units(workspace: Workspace, target: Target, library: str) -> dict[str
     """Of the hottest few. `library` is the plugin, or empty."""
     units = list(target.hot)[:MOST_SURVEYED_UNITS]
     with ThreadPoolExecutor(CORES) as pool:
-        surveys = pool.map(
-            lambda unit: _survey(workspace, target.toolchain, target.units[unit], library), units
-        )
+        survey = partial(_survey, workspace, target.toolchain, library=library)
+        surveys = pool.map(survey, (target.units[unit] for unit in units))
     return dict(zip(units, surveys, strict=True))
 
 
@@ -147,11 +132,7 @@ def find_narrow_scopes(surveys: dict[str, Survey], spots: HotSpots) -> NarrowSco
     for unit, survey in surveys.items():
         functions, sites = parse_survey(survey.report, survey.remarks)
         shares = {name: spots.weights[unit, name] / total for name in spots.functions_of(unit)}
-        hot = [
-            name
-            for name, share in shares.items()
-            if share >= HOT_FUNCTION_SHARE and name in functions
-        ]
+        hot = [n for n, share in shares.items() if share >= HOT_FUNCTION_SHARE and n in functions]
         graph = _CallGraph(sites)
         cloned = [name for name in graph.to_clone(hot) if functions.get(name)][:MOST_CLONES]
         scopes.cloned += [function_scope(unit, name) for name in cloned]
@@ -159,16 +140,11 @@ def find_narrow_scopes(surveys: dict[str, Survey], spots: HotSpots) -> NarrowSco
         if len(busy := [name for name in hot if shares[name] >= OWN_OPTIONS_SHARE]) > 1:
             scopes.functions |= {function_scope(unit, name): shares[name] for name in busy}
         for name in hot:
-            for site in (
-                s for n in graph.with_inlined([name]) for s in graph.calls_from.get(n, ())
-            ):
+            for site in (s for n in graph.with_inlined([name]) for s in graph.calls_from[n]):
                 # A hot callee left out of line is the likelier gain; a large inlined one may
                 # crowd its caller's registers.
-                worth = (
-                    shares[name] / 8
-                    if site.inlined
-                    else min(shares[name], shares.get(site.callee, 0))
-                )
+                out_of_line = min(shares[name], shares.get(site.callee, 0))
+                worth = shares[name] / 8 if site.inlined else out_of_line
                 if worth and site.caller != site.callee and not site.early:
                     choice = "off" if site.inlined else "on"
                     scopes.sites[site_scope(unit, *site[:3])] = worth * (1 + site.in_loop), choice

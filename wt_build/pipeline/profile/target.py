@@ -95,16 +95,9 @@ def find_target(session: Session) -> Target:
         quick = [record for record in hot if record.seconds <= SLOW_COMPILE_SECONDS]
         if elsewhere < 0.05 and _faithful(session, replay, quick):
             return target
-    real = RealBuild(
-        workspace,
-        toolchain,
-        baseline.build,
-        baseline.snapshot,
-        list(baseline.products),
-        counters,
-        baseline.costs.build,
-        session.settings.clean,
-    )
+    build = baseline.build, baseline.snapshot, list(baseline.products)
+    usual_seconds, clean = baseline.costs.build, session.settings.clean
+    real = RealBuild(workspace, toolchain, *build, counters, usual_seconds, clean)
     return _target(session, toolchain, real, baseline.compiles, counters, sampled, unseen)
 
 
@@ -210,10 +203,9 @@ def _chosen_by_user(session: Session, units: dict[str, Record]) -> dict[str, flo
     defined = symbols.defined_functions(list(objects.values()))
     chosen: list[str] = []
     for name in session.settings.hot:
-        matching = [unit for unit in units if _is_named(session, [name], units[unit])] or [
-            unit for unit in units if name in symbols.demangled(sorted(defined[objects[unit]]))
-        ]
-        if not matching:
+        matching = [unit for unit in units if _is_named(session, [name], units[unit])]
+        defining = (u for u in units if name in symbols.demangled(sorted(defined[objects[u]])))
+        if not (matching := matching or list(defining)):
             raise UserError(
                 f"--hot {name} is neither a tunable source nor a function of the program that "
                 f"the workload runs. Name one such as {source_of(min(units))}."

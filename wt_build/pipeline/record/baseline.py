@@ -193,11 +193,8 @@ def establish(
             f"the workload never runs what the build made ({names}). If it runs an installed "
             "copy, name the built one by its path, as in ./program."
         )
-    if (
-        workload.usual_seconds < SHORTEST_RUN_SECONDS
-        and settings.objective == "time"
-        and not settings.metric
-    ):
+    is_timed = settings.objective == "time" and not settings.metric
+    if is_timed and workload.usual_seconds < SHORTEST_RUN_SECONDS:
         raise UserError(
             f"the workload takes {1000 * workload.usual_seconds:.1f} ms, too short to time. Give "
             f"it a larger input: it needs {1000 * SHORTEST_RUN_SECONDS:.0f} ms, and 0.1 to 1 s is "
@@ -209,14 +206,9 @@ def establish(
         products = products | _used_products(linked)
     artifact = Artifact.collect(list(products), workspace.new_folder())
     test_seconds = _time_tests(workspace, snapshot, settings.test, budget) if settings.test else 0
-    costs = Costs(
-        1.1 * workload.round_seconds + 0.003,  # Restoring files comes on top of the run itself.
-        build_seconds,
-        compiler_seconds(records),
-        test_seconds,
-        holdout.round_seconds if holdout else 0.0,
-        workload.search_seconds,
-    )
+    run = 1.1 * workload.round_seconds + 0.003  # Restoring files comes on top of the run itself.
+    others = test_seconds, holdout.round_seconds if holdout else 0.0, workload.search_seconds
+    costs = Costs(run, build_seconds, compiler_seconds(records), *others)
     caps = Caps(settings, artifact.size, costs.compiler)
     return Baseline(
         build, records, products, artifact, exports, snapshot, workload, holdout, costs, caps

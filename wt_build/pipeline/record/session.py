@@ -19,14 +19,6 @@ from wt_build.sandbox.workspace import Workspace
 from wt_build.settings import Settings
 
 
-class NoProgress:
-    def stage(self, description: str) -> None:
-        pass
-
-    def searched(self, trials: int, best: float) -> None:
-        pass
-
-
 @dataclass(frozen=True)
 class Session:
     workspace: Workspace
@@ -77,7 +69,7 @@ def record(
     root: Path,
     settings: Settings,
     budget: Budget | None = None,
-    progress: Progress = NoProgress(),  # noqa: B008
+    progress: Progress = Progress(),  # noqa: B008
     preload: str = "wt_build.measure.confirmation",
 ) -> Iterator[Session]:
     """The module `preload` is imported while the project builds: torch and scipy take seconds."""

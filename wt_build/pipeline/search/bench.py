@@ -9,7 +9,8 @@ from wt_build.measure.confirmation import slowed_command, speedups_by_command
 from wt_build.measure.racing import Racer
 from wt_build.pipeline.profile.target import Target
 from wt_build.pipeline.record.session import Session
-from wt_build.sandbox.runners import CORES, Cancelled
+from wt_build.processes import CORES
+from wt_build.sandbox.runners import Cancelled
 from wt_build.toolchain.interface import UnsafeCodeError
 
 
@@ -17,9 +18,8 @@ def check_on_older_cpus(session: Session, target: Target, artifact: Artifact) ->
     """Runs the code that this CPU would not take. Raises TrialError."""
     baseline, folder = session.baseline, session.workspace.new_folder()
     candidate = artifact.profile.decisions if artifact.profile else BASELINE
-    copies = target.toolchain.for_older_cpus(
-        candidate, artifact.files, baseline.artifact.files, folder
-    )
+    own = baseline.artifact.files
+    copies = target.toolchain.for_older_cpus(candidate, artifact.files, own, folder)
     cpu = ""
     try:
         for cpu, files in copies:  # noqa: B007

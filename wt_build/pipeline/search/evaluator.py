@@ -137,9 +137,8 @@ class Evaluator:
             # Runs are worth about as much time as the compiles that they judge.
             until = min(now() + max(now() - started, 1), self._deadline() - reserve)
             self._race(list(fresh.values()), until)
-        seconds, ended = (now() - started) / max(1, len(built)), self._schedule.budget.spent
         timed = (self._timed(trial, fresh.get(trial.code) is trial) for trial in built)
-        return [replace(trial, seconds=seconds, ended=ended) for trial in timed]
+        return [replace(trial, ended=self._schedule.budget.spent) for trial in timed]
 
     def _timed(self, trial: Trial, was_run: bool) -> Trial:
         if not (timing := self.log.timing_of(trial.code)):
@@ -172,11 +171,8 @@ class Evaluator:
         kept = [self.artifact_of(trial) for trial in (self.log.baseline, *self.log.incumbents)]
         needed = {file for artifact in kept for file in artifact.files.values()}
         lost = {f for t in trials if t.code for f in self.artifact_of(t).files.values()} - needed
-        self._artifacts = {
-            c: artifact
-            for c, artifact in self._artifacts.items()
-            if lost.isdisjoint(artifact.files.values())
-        }
+        built = self._artifacts.items()
+        self._artifacts = {c: made for c, made in built if lost.isdisjoint(made.files.values())}
         for file in lost:
             file.unlink(missing_ok=True)
 

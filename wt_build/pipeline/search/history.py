@@ -26,13 +26,10 @@ class History(msgspec.Struct):
 
 
 def save_history(root: Path, log: TrialLog, seconds: float) -> None:
-    history = History(
-        seconds,
-        [(trial.ended, trial.speedup) for trial in log.trials if not trial.rejected],
-        [(trial.ended, trial.speedup) for trial in log.incumbents],
-        log.rejected,
-        [trial.candidate for trial in log.incumbents],
-    )
+    trials = [(trial.ended, trial.speedup) for trial in log.trials if not trial.rejected]
+    incumbents = [(trial.ended, trial.speedup) for trial in log.incumbents]
+    decisions = [trial.candidate for trial in log.incumbents]
+    history = History(seconds, trials, incumbents, log.rejected, decisions)
     # The standard encoder, because a file's name need not be UTF-8.
     text = json.dumps(msgspec.to_builtins(history))
     files.write_whole(f"{files.folder(str(root))}/{_FILE}", text.encode())

@@ -16,15 +16,13 @@ from wt_build.measure.workload import RAN_TOO_LONG
 from wt_build.pipeline.profile.target import Target
 from wt_build.pipeline.record.session import Session
 from wt_build.search.trial import Trial
-from wt_build.settings import Settings
 
 # Every edit under `watch` starts a journal.
 _MOST_KEPT, _MOST_RECALLED = 200, 300
 _MAY_PASS = (SHORTAGE, RAN_TOO_LONG, NO_DATA)
-_JUDGING = (
-    "weight", "setup", "metric", "higher_is_better", "objective", "max_size_growth",
-    "max_compile_growth", "tolerance", "absolute_tolerance",
-)  # fmt: skip
+# These do not change what a trial gives.
+_NEUTRAL = {"build", "clean", "test", "holdout", "budget", "policy", "seed", "isolation"}
+_NEUTRAL |= {"harvest", "strict", "ccache"}
 
 
 class _Entry(msgspec.Struct):
@@ -90,20 +88,7 @@ def journal_of(session: Session, target: Target) -> Journal:
         baseline.artifact.code,
         sorted((unit, facts_of(workspace, r)["source"]) for unit, r in target.units.items()),
         sorted(baseline.workload.expected.digests.items()),
-        (
-            settings.run,
-            settings.check,
-            settings.cpu,
-            settings.fast_math,
-            settings.hot,
-            settings.plugin,
-        ),
-        (sorted(settings.deny), sorted(settings.pinned.items())),
-        *(
-            (name, value)
-            for name in _JUDGING
-            if (value := getattr(settings, name)) != getattr(Settings(), name)
-        ),
+        [pair for pair in msgspec.structs.asdict(settings).items() if pair[0] not in _NEUTRAL],
     )
     folder = Path(files.folder(str(workspace.root)), "trials")
     folder.mkdir(exist_ok=True)

@@ -5,6 +5,7 @@ import itertools
 import math
 import os
 import time
+from functools import partial
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -86,7 +87,7 @@ def _screen(
         return _copies[brief.name].screen(incumbent, trials, until)
 
 
-class RemoteEvaluator:
+class RemoteEvaluator(contextlib.AbstractContextManager[object]):
     """A candidate is always timed beside the incumbent, on one machine."""
 
     def __init__(self, client: Any, local: Evaluator, session: Session, target: Target) -> None:
@@ -116,20 +117,10 @@ class RemoteEvaluator:
 
     def _on_workers(self, trials: list[Trial]) -> list[Trial]:
         workers, seconds = self._workers()[: len(trials)], _WORKERS_SHARE * self.time_left()
+        given = self._bundle, self._brief, self.incumbent.candidate
+        screen = partial(self._client.submit, _screen, *given, allow_other_workers=True, pure=False)
         tasks = [
-            self._client.submit(
-                _screen,
-                *(
-                    self._bundle,
-                    self._brief,
-                    self.incumbent.candidate,
-                    trials[n :: len(workers)],
-                    seconds,
-                ),
-                workers=[worker],
-                allow_other_workers=True,
-                pure=False,
-            )
+            screen(trials[n :: len(workers)], seconds, workers=[worker])
             for n, worker in enumerate(workers)
         ]
         for tick in itertools.count(1):
@@ -156,16 +147,14 @@ class RemoteEvaluator:
                 return self._local.evaluate(trials) if self.has_time() else []
         screened = list(map(self._on_our_scale, screened))
         ranked = sorted((t for t in screened if not t.rejected), key=lambda trial: -trial.log_ratio)
-        hopeful = [trial for trial in ranked if trial.log_ratio > trial.noise][
-            :CHALLENGERS_PER_GROUP
-        ]
+        hopeful = [t for t in ranked if t.log_ratio > t.noise][:CHALLENGERS_PER_GROUP]
         others = [trial for trial in screened if trial not in hopeful]
         self._local.note(others)
         again = [Trial(t.candidate, scope=t.scope, centre=t.centre, group=t.group) for t in hopeful]
         with machine_lock():
             return others + (self._local.evaluate(again) if again and self.has_time() else [])
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         from distributed import fire_and_forget
 
         for worker in self._workers():

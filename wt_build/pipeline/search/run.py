@@ -109,16 +109,12 @@ def search(
     earlier = journal.history() + journal.earlier if focus else journal.earlier
     remote = client and RemoteEvaluator(client, evaluator, session, target)
     group_size = Hyperparameters.group_size * (remote.machines if remote else 1)
-    learner = Learner(
-        space, outlook.context.facts, seed, warm, Hyperparameters(group_size=group_size)
-    )
+    learning = Hyperparameters(group_size=group_size)
+    learner = Learner(space, outlook.context.facts, seed, warm, learning)
 
     incumbent = stale = None
     with session.budget.interruptible(runners.cancel), contextlib.suppress(Cancelled):
-        with (
-            session.stage("searching"),
-            contextlib.closing(remote) if remote else contextlib.nullcontext(),
-        ):
+        with session.stage("searching"), remote or contextlib.nullcontext():
             try:
                 if current:
                     built = target.builder.build_profile(current)
@@ -136,9 +132,8 @@ def search(
     log = evaluator.log
     if not focus:
         save_history(session.workspace.root, log, session.budget.spent)
-    tally = Tally(
-        resumed + len(log.finished), resumed, remote.screened if remote else 0, log.rejected
-    )
+    screened = remote.screened if remote else 0
+    tally = Tally(resumed + len(log.finished), resumed, screened, log.rejected)
     was_timed = any(trial.runs for trial in journal.earlier)
     return Searched(evaluator, tally, was_timed, incumbent, stale, flaw)
 

@@ -11,7 +11,7 @@ from wt_build.core.profile import Profile, Unit
 from wt_build.core.units import source_of
 from wt_build.pipeline.profile.target import Target
 from wt_build.pipeline.record.session import Session
-from wt_build.sandbox.runners import CORES
+from wt_build.processes import CORES
 from wt_build.toolchain.symbols import demangled
 
 
@@ -29,9 +29,8 @@ def annotated(session: Session, target: Target, profile: Profile) -> Profile:
         return Unit(facts, included_files(session.workspace, record), unit.evidence)
 
     with ThreadPoolExecutor(CORES) as pool:
-        units = dict(
-            zip(profile.tuned_units, pool.map(described, profile.tuned_units), strict=True)
-        )
+        tuned = profile.tuned_units
+        units = dict(zip(tuned, pool.map(described, tuned), strict=True))
     # Namesakes of tuned units are listed so that the shim can tell them from a build with other
     # options, and so that exported flags do not reach them.
     sources, objects = set(map(source_of, units)), {unit.facts["object"] for unit in units.values()}

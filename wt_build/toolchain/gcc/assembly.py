@@ -31,10 +31,8 @@ def instruction_mix(assembly: str, shares: dict[str, float]) -> dict[str, float]
             bodies[name] = bodies.get(name, "") + body
     mix: Counter[str] = Counter()
     for name, body in bodies.items():
-        weight, size = (
-            shares[name] / sum(map(shares.__getitem__, bodies)),
-            len(_INSTRUCTION.findall(body)) or 1,
-        )
+        weight = shares[name] / sum(map(shares.__getitem__, bodies))
+        size = len(_INSTRUCTION.findall(body)) or 1
         kinds = {kind: math.sqrt(len(form.findall(body)) / size) for kind, form in _KINDS.items()}
         mix.update({k: weight * x for k, x in (kinds | {"instructions": math.log(size)}).items()})
     return dict(mix)

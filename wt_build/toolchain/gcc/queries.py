@@ -119,8 +119,6 @@ def cpu_choices(compiler: str, cpu: str) -> list[dict[str, str]]:
         if level != arch and own < _extensions(compiler, f"-march={level}") <= allowed:
             choices.append({"arch": level})
     for choice in choices:
-        if "fma" not in own and _extensions(compiler, f"-march={choice['arch']}") | allowed >= {
-            "fma"
-        }:
+        if "fma" in (_extensions(compiler, f"-march={choice['arch']}") | allowed) - own:
             choice["fp-contract"] = "off"  # A fused multiply-add rounds differently.
     return choices

@@ -54,13 +54,8 @@ class Gcc:
         flags = harvest.remark_flags(self.identity, str(remarks))
         # What -O3 could vectorise says more than what -O2 did, and inlining is decided before it.
         flags += ["-ftree-vectorize", "-fvect-cost-model=dynamic"]
-        flags += [
-            f"-fopt-info-vec-optimized-missed={remarks}",
-            "-fno-lto",
-            "-S",
-            "-o",
-            str(assembly),
-        ]
+        flags += [f"-fopt-info-vec-optimized-missed={remarks}"]
+        flags += ["-fno-lto", "-S", "-o", str(assembly)]
         return flags + ([f"-fplugin={plugin}", plugin_flags.SURVEY_FLAG] if plugin else [])
 
     def trial_flags(self) -> list[str]:
