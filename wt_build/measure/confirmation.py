@@ -76,7 +76,8 @@ def judge(
             return speedup(runs.seconds(own), runs.seconds(other))
         return runs.speedup(own, other)
 
-    speeds = speed(race, winner), speed(race, control), held_out and speed(held_out, winner)
+    unseen = speed(held_out, winner) if held_out else None
+    speeds = speed(race, winner), speed(race, control), unseen
     by_command = speedups_by_command(workload, race, own, winner)
     return Confirmation(*speeds, winner.size / own.size, workload.scoring.by_size, by_command)
 
