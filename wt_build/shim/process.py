@@ -54,7 +54,8 @@ def _read_while_running(pipe: int, child: int) -> bytes:
             chunks.append(chunk)
     except BlockingIOError:
         pass
-    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+    # Python prints a traceback if the signal arrives just as SIG_DFL takes a handler's place.
+    _signal.signal(_signal.SIGCHLD, lambda *_: None)
     os.close(pipe)
     return b"".join(chunks)
 
