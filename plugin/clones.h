@@ -1,27 +1,34 @@
 // Compiles a function again for newer x86 CPUs.
 //
 // The function keeps its symbol and its body, and gains a first statement that passes the call on
-// if libgcc found the CPU's features at load time. Unlike `target_clones` this needs no ifunc,
-// exports nothing, and lets a clone call other clones directly.
+// if the CPU has the features. It asks the CPU itself, on the first call. So it needs no ifunc, no
+// constructor and no library, exports nothing, and lets a clone call other clones directly.
 #pragma once
 
-// What of each level speeds up compiled code, and GCC 11 can test for. v3 goes without FMA, so it
-// cannot round differently; for v4 the shim passes -ffp-contract=off.
+// What of each level speeds up compiled code. v3 goes without FMA, so it cannot round differently.
 inline std::string features_of(const std::string &level) {
     std::string v3 = "popcnt,avx2,bmi,bmi2";
     return level == "v3" ? v3 : v3 + ",avx512f,avx512vl,avx512bw,avx512dq,avx512cd";
 }
 
-inline tree cpu_supports_builtin() {
-    static int found = -1;
-    for (unsigned code = 0; found < 0 && targetm.builtin_decl; code++) {
-        tree builtin = targetm.builtin_decl(code, false);
-        if (builtin == error_mark_node)
-            break;
-        if (builtin && id_equal(DECL_NAME(builtin), "__builtin_cpu_supports"))
-            found = code;
-    }
-    return found < 0 ? NULL_TREE : targetm.builtin_decl(found, false);
+// Gives 1, with 2 for v3 and 4 for v4. It keeps all other registers, so that the usual path needs
+// no frame. The tuner finds the last mask by its bytes, to make a binary take an older CPU's path.
+const char *const ASK_THE_CPU =
+    "lea -128(%%rsp), %%rsp; push %%rbx; push %%rcx; push %%rdx; push %%rsi; mov $1, %%esi;"
+    "xor %%eax, %%eax; cpuid; cmp $7, %%eax; jb 1f;"
+    "mov $1, %%eax; cpuid; not %%ecx; test $0x18980201, %%ecx; jnz 1f;"  // Up to AVX, and xgetbv.
+    "mov $7, %%eax; xor %%ecx, %%ecx; cpuid; not %%ebx; xor %%ecx, %%ecx; xgetbv; not %%eax;"
+    "test $0x128, %%ebx; jnz 1f; test $0x06, %%al; jnz 1f; mov $3, %%esi;"  // The kernel saves YMM.
+    "test $0xd0030000, %%ebx; jnz 1f; test $0xe0, %%al; jnz 1f; mov $7, %%esi;"  // And ZMM.
+    "1: mov $0x57545407, %%eax; and %%esi, %%eax;"
+    "pop %%rsi; pop %%rdx; pop %%rcx; pop %%rbx; lea 128(%%rsp), %%rsp";
+
+inline bool is_x86_64() {
+#ifdef TARGET_AVX512F
+    return TARGET_64BIT;
+#else
+    return false;
+#endif
 }
 
 // AVX changes how wide vectors, and structures that hold them, are passed.
@@ -35,12 +42,9 @@ inline bool holds_vector(tree type) {
     return VECTOR_TYPE_P(type);
 }
 
-inline const char *obstacle_in_calls(cgraph_edge *call) {
+inline bool passes_vectors(cgraph_edge *call) {
     for (; call; call = call->next_callee) {
         gcall *statement = call->call_stmt;
-        if (gimple_call_builtin_p(statement, BUILT_IN_RETURN_ADDRESS) ||
-            gimple_call_builtin_p(statement, BUILT_IN_FRAME_ADDRESS))
-            return "it looks at its own stack frame";
         if (gimple_call_internal_p(statement) || gimple_call_builtin_p(statement) ||
             (call->callee && has_attribute(call->callee, "always_inline")))
             continue;
@@ -48,30 +52,43 @@ inline const char *obstacle_in_calls(cgraph_edge *call) {
         for (unsigned i = 0; i < gimple_call_num_args(statement); i++)
             vectors |= holds_vector(TREE_TYPE(gimple_call_arg(statement, i)));
         if (vectors)
-            return "it passes vectors to another function";
+            return true;
     }
-    return nullptr;
+    return false;
+}
+
+inline const char *obstacle_to_wider_vectors(cgraph_node *node) {
+    if (holds_vector(TREE_TYPE(TREE_TYPE(node->decl))))
+        return "it returns a vector";
+    for (tree parameter = DECL_ARGUMENTS(node->decl); parameter; parameter = DECL_CHAIN(parameter))
+        if (holds_vector(TREE_TYPE(parameter)))
+            return "it takes a vector";
+    bool passes = passes_vectors(node->callees) || passes_vectors(node->indirect_calls);
+    return passes ? "it passes vectors to another function" : nullptr;
+}
+
+inline bool has_own_target(cgraph_node *node) {
+    return has_attribute(node, "target") || has_attribute(node, "target_clones");
 }
 
 inline const char *obstacle_to_cloning(cgraph_node *node) {
     tree decl = node->decl, result = TREE_TYPE(TREE_TYPE(decl));
-    if (!cpu_supports_builtin())
-        return "the target is not x86";
-    for (const char *own : {"target", "target_clones", "always_inline", "section", "optimize"})
-        if (has_attribute(node, own))
-            return "the source says how to compile it";
+    if (!is_x86_64())
+        return "the target is not x86-64";
+    if (has_own_target(node) || has_attribute(node, "always_inline") || has_attribute(node, "section") ||
+        has_attribute(node, "optimize"))
+        return "the source says how to compile it";
     if (!tree_versionable_function_p(decl) || stdarg_p(TREE_TYPE(decl)) || DECL_STATIC_CHAIN(decl) ||
-        DECL_STRUCT_FUNCTION(decl)->calls_setjmp || DECL_EXTERNAL(decl) || node->calls_comdat_local)
+        DECL_STRUCT_FUNCTION(decl)->calls_setjmp || DECL_EXTERNAL(decl) || node->calls_comdat_local ||
+        has_defining_assembly(node))
         return "GCC cannot copy it";
-    if (holds_vector(result))
-        return "it returns a vector";
     if (!VOID_TYPE_P(result) && (TREE_ADDRESSABLE(result) || variably_modified_type_p(result, decl)))
         return "its result cannot be passed on";
-    for (tree parameter = DECL_ARGUMENTS(decl); parameter; parameter = DECL_CHAIN(parameter))
-        if (holds_vector(TREE_TYPE(parameter)))
-            return "it takes a vector";
-    const char *obstacle = obstacle_in_calls(node->callees);
-    return obstacle ? obstacle : obstacle_in_calls(node->indirect_calls);
+    for (cgraph_edge *call = node->callees; call; call = call->next_callee)
+        if (gimple_call_builtin_p(call->call_stmt, BUILT_IN_RETURN_ADDRESS) ||
+            gimple_call_builtin_p(call->call_stmt, BUILT_IN_FRAME_ADDRESS))
+            return "it looks at its own stack frame";
+    return obstacle_to_wider_vectors(node);
 }
 
 inline tree as_operand(gimple_stmt_iterator *at, tree expression) {
@@ -93,6 +110,7 @@ inline void emit_forwarding(basic_block block, cgraph_node *clone) {
     if (!VOID_TYPE_P(type) && !gimple_call_noreturn_p(call)) {
         result = is_gimple_reg_type(type) ? make_ssa_name(type) : DECL_RESULT(cfun->decl);
         gimple_call_set_lhs(call, result);
+        gimple_call_set_return_slot_opt(call, aggregate_value_p(type, cfun->decl));
     }
     gimple_set_location(call, DECL_SOURCE_LOCATION(cfun->decl));
     gimple_set_block(call, DECL_INITIAL(cfun->decl));
@@ -105,32 +123,61 @@ inline void emit_forwarding(basic_block block, cgraph_node *clone) {
     make_single_succ_edge(block, EXIT_BLOCK_PTR_FOR_FN(cfun), 0);
 }
 
-// Puts `if (the CPU has level) return clone(...)` before everything else in `node`.
-inline void emit_dispatch(cgraph_node *node, cgraph_node *clone, const std::string &level) {
-    push_cfun(DECL_STRUCT_FUNCTION(node->decl));
-    free_dominance_info(CDI_DOMINATORS);
+// The unit's note of what the CPU answered. It is 0 until then.
+inline tree cpu_variable() {
+    tree name = get_identifier("warmtuner.cpu");
+    if (varpool_node *known = varpool_node::get_for_asmname(name))
+        return known->decl;
+    tree decl = build_decl(BUILTINS_LOCATION, VAR_DECL, name, unsigned_type_node);
+    TREE_STATIC(decl) = DECL_ARTIFICIAL(decl) = DECL_IGNORED_P(decl) = 1;
+    SET_DECL_ASSEMBLER_NAME(decl, name);
+    varpool_node::add(decl);
+    return decl;
+}
+
+// Puts `if (the variable & mask CODE 0)` before all else. Returns the empty block for that case.
+inline basic_block emit_test(unsigned mask, tree_code code, profile_probability odds) {
     basic_block test = split_edge(single_succ_edge(ENTRY_BLOCK_PTR_FOR_FN(cfun)));
     gimple_stmt_iterator at = gsi_last_bb(test);
-    tree supported = boolean_true_node;
-    for (const std::string &feature : split(features_of(level), ',')) {
-        tree name = build_string_literal(feature.size() + 1, feature.c_str());
-        tree bit = targetm.fold_builtin(cpu_supports_builtin(), 1, &name, false);
-        tree is_set = build2(NE_EXPR, boolean_type_node, bit, build_zero_cst(TREE_TYPE(bit)));
-        supported = as_operand(&at, build2(BIT_AND_EXPR, boolean_type_node, supported, is_set));
-    }
-    gcond *branch = gimple_build_cond(NE_EXPR, supported, boolean_false_node, NULL_TREE, NULL_TREE);
-    gsi_insert_after(&at, branch, GSI_NEW_STMT);
-
-    basic_block forwarding = create_empty_bb(test);
-    add_bb_to_loop(forwarding, test->loop_father);
-    // Both ways keep the whole count, or the one not trained on would be optimised for size.
-    forwarding->count = test->count;
+    tree bits = as_operand(&at, fold_build2(BIT_AND_EXPR, unsigned_type_node, cpu_variable(), build_int_cst(unsigned_type_node, mask)));
+    gsi_insert_after(&at, gimple_build_cond(code, bits, build_zero_cst(unsigned_type_node), NULL_TREE, NULL_TREE), GSI_NEW_STMT);
+    basic_block taken = create_empty_bb(test);
+    add_bb_to_loop(taken, test->loop_father);
     edge onward = single_succ_edge(test);
     onward->flags = EDGE_FALSE_VALUE;
-    onward->probability = profile_probability::even();
-    make_edge(test, forwarding, EDGE_TRUE_VALUE)->probability = profile_probability::even();
-    emit_forwarding(forwarding, clone);
+    onward->probability = odds.invert();
+    make_edge(test, taken, EDGE_TRUE_VALUE)->probability = odds;
+    return taken;
+}
 
+inline void emit_asking() {
+    basic_block next = split_edge(single_succ_edge(ENTRY_BLOCK_PTR_FOR_FN(cfun)));
+    basic_block asking = emit_test(~0u, EQ_EXPR, profile_probability::very_unlikely());
+    asking->count = single_pred_edge(asking)->count();
+    make_single_succ_edge(asking, next, EDGE_FALLTHRU);
+    tree answer = make_ssa_name(unsigned_type_node);
+    vec<tree, va_gc> *outputs = nullptr;
+    vec_safe_push(outputs, build_tree_list(build_tree_list(NULL_TREE, build_string(3, "=a")), answer));
+    gasm *assembly = gimple_build_asm_vec(ASK_THE_CPU, nullptr, outputs, nullptr, nullptr);
+    gimple_asm_set_volatile(assembly, true);
+    gimple_asm_set_inline(assembly, true);
+    SSA_NAME_DEF_STMT(answer) = assembly;
+    gimple_stmt_iterator at = gsi_last_bb(asking);
+    gsi_insert_after(&at, assembly, GSI_NEW_STMT);
+    gsi_insert_after(&at, gimple_build_assign(cpu_variable(), answer), GSI_NEW_STMT);
+}
+
+// `clones` is by level, so the highest is tested first.
+inline void emit_dispatch(cgraph_node *node, const std::map<std::string, cgraph_node *> &clones) {
+    push_cfun(DECL_STRUCT_FUNCTION(node->decl));
+    free_dominance_info(CDI_DOMINATORS);
+    for (auto &clone : clones) {
+        basic_block forwarding = emit_test(clone.first == "v3" ? 2 : 4, NE_EXPR, profile_probability::even());
+        // Both ways keep the whole count, or the one not trained on would be optimised for size.
+        forwarding->count = single_pred(forwarding)->count;
+        emit_forwarding(forwarding, clone.second);
+    }
+    emit_asking();
     mark_virtual_operands_for_renaming(cfun);
     update_ssa(TODO_update_ssa);
     free_dominance_info(CDI_DOMINATORS);
@@ -138,30 +185,35 @@ inline void emit_dispatch(cgraph_node *node, cgraph_node *clone, const std::stri
     pop_cfun();
 }
 
-inline void make_clones(std::vector<decision> &decisions) {
+// `target` is what the tuned functions have been given besides.
+inline void make_clones(std::vector<decision> &decisions, const std::string &target) {
     std::map<std::string, cgraph_node *> functions = defined_functions();
-    // By level, in rising order. Vectors keep the output the same from run to run.
-    std::map<std::string, std::vector<std::pair<cgraph_node *, cgraph_node *>>> clones;
+    std::vector<cgraph_node *> cloned;  // In an order that is the same in every run.
+    std::map<cgraph_node *, std::map<std::string, cgraph_node *>> clones;
     for (decision &made : decisions) {
         if (made.kind != "clones" || !functions.count(made.fields[0]))
             continue;
         cgraph_node *node = functions[made.fields[0]];
         if ((made.obstacle = obstacle_to_cloning(node)))
             continue;
+        cloned.push_back(node);
         for (const std::string &level : split(made.fields[1], ',')) {
-            tree target = make_attribute("target", features_of(level).c_str(), DECL_ATTRIBUTES(node->decl));
-            if (cgraph_node *clone = private_copy(node, ("x86_64_" + level).c_str(), target))
-                clones[level].emplace_back(node, clone);
+            if (level == "v4" && !can_unfuse)
+                continue;
+            std::string features = (target.empty() || !is_tuned(node) ? "" : target + ",") + features_of(level);
+            if (cgraph_node *clone = private_copy(node, ("x86_64_" + level).c_str(), target_attribute(node, features))) {
+                mark(clones[node][level] = clone, ("warmtuner " + level).c_str());
+                if (level == "v4")
+                    forbid_fusing(clone);
+            }
         }
     }
-    for (auto &level : clones) {
-        std::map<cgraph_node *, cgraph_node *> clone_of(level.second.begin(), level.second.end());
-        for (auto &pair : level.second)
-            for (cgraph_edge *call = pair.second->callees; call; call = call->next_callee)
-                if (clone_of.count(call->callee) &&
+    for (cgraph_node *node : cloned)
+        for (auto &clone : clones[node])
+            for (cgraph_edge *call = clone.second->callees; call; call = call->next_callee)
+                if (clones.count(call->callee) && clones[call->callee].count(clone.first) &&
                     call->callee->get_availability(call->caller) >= AVAIL_AVAILABLE)
-                    redirect(call, clone_of[call->callee]);
-        for (auto &pair : level.second)
-            emit_dispatch(pair.first, pair.second, level.first);
-    }
+                    redirect(call, clones[call->callee][clone.first]);
+    for (cgraph_node *node : cloned)
+        emit_dispatch(node, clones[node]);
 }

@@ -63,7 +63,7 @@ inline void force_inlining(std::vector<decision> &decisions) {
                 cgraph_node *callee = call->callee->ultimate_alias_target();
                 if (!decides(made, "on", call) || (made.obstacle = obstacle_to_inlining(call, callee)))
                     continue;
-                cgraph_node *copy = private_copy(callee, "forced", NULL_TREE);
+                cgraph_node *copy = private_copy(callee, "forced");
                 DECL_DISREGARD_INLINE_LIMITS(copy->decl) = 1;
                 redirect(call, copy);
             }

@@ -1,67 +1,159 @@
-// Applies a profile's decisions about single functions and calls. It chooses nothing.
+// Applies a profile's decisions within a unit. It chooses nothing.
 //
-//   -fplugin-arg-warmtuner-clones=FUNCTION:v3,v4
-//   -fplugin-arg-warmtuner-option=FUNCTION:NAME:VALUE
-//   -fplugin-arg-warmtuner-inline=CALLER:CALLEE:N:on|off     (the Nth such call, from 1)
-//   -fplugin-arg-warmtuner-survey                            (list functions and calls)
+// Each argument follows -fplugin-arg-warmtuner-, and functions go by their assembler names.
 //
-// Functions go by their assembler names. Every decision gets one line on stderr:
+//   ran=CHECKSUM,...                 the functions that ran; only they get the next three
+//   flag=FLAG  target=TARGET  fma    an optimisation flag; a `target` attribute; it brings in FMA
+//                                    (with `:` for each `=` of theirs)
+//   with-callees                     their callees count as having run
+//   clones=FUNCTION:v3,v4
+//   option=FUNCTION:NAME:VALUE
+//   inline=CALLER:CALLEE:N:on|off    the Nth such call, from 1
+//   survey                           list functions and calls
+//   hot=UNIT  rest=UNIT              keep only that half of the unit
+//   join=FOLDER  sealed=NAME:VALUE   within LTO
+//
+// Every decision gets one line on stderr:
 //   warmtuner-plugin applied|skipped KIND ARGUMENT [REASON]
-// Nearly all of the work comes after GCC's profile pass, so that clones share one set of PGO data.
 #include "headers.h"
 
-#include "clones.h"
+#include "copies.h"
 #include "options.h"
+#include "fusing.h"
+#include "clones.h"
 #include "sites.h"
+#include "confinement.h"
+#include "counts.h"
+#include "barriers.h"
+#include "halves.h"
+#include "joining.h"
 
 int plugin_is_GPL_compatible;
 
 namespace {
 
 std::vector<decision> decisions;
-bool surveying;
+confinement confined;
+sealed_globals sealed;
+// The arguments that are given at most once.
+std::map<std::string, std::string> given;
 
-const pass_data early_data = {GIMPLE_PASS, "*warmtuner_sites", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0};
-const pass_data late_data = {SIMPLE_IPA_PASS, "*warmtuner", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0};
+// Before early inlining, while a function's calls are as the source has them.
+void before_early_inlining(cgraph_node *caller) {
+    if (given.count("survey")) {
+        const char *obstacle = obstacle_to_cloning(caller);
+        report("function", name_of(caller), obstacle ? obstacle : "");
+    }
+    locate_sites(caller, decisions, given.count("survey"));
+    forbid_inlining(caller, decisions);
+}
 
-// Runs on each function before early inlining, while its calls are as the source has them.
-struct early_pass : gimple_opt_pass {
-    early_pass() : gimple_opt_pass(early_data, g) {}
+void before_counts(cgraph_node *) {
+    can_unfuse = !flag_generate_lto || given.count("hot");
+    if (confined.is_on && !profile_arc_flag)
+        for (cgraph_node *unrun : confine(confined))
+            if (given.count("hot"))
+                hide_callees(unrun, false);
+}
+
+void with_counts(cgraph_node *node) {
+    if (!is_tuned(node) || profile_status_for_fn(cfun) != PROFILE_READ)
+        return;
+    if (given.count("hot"))
+        hide_callees(node, true);
+    weigh_unrun_branches();
+    call_nothing_cold();
+}
+
+// After counting, so that all copies of a function share one set of counts.
+void after_counts(cgraph_node *) {
+    // In this order, so that clones inherit the options and the forced calls.
+    force_inlining(decisions);
+    set_options(decisions);
+    make_clones(decisions, confined.target);
+    if (confined.is_on)
+        call_own_inline_functions(profile_arc_flag ? functions_with_bodies() : tuned_functions());
+    if (given.count("hot"))
+        halves(given["hot"]).keep_hot_half();
+    if (given.count("rest"))
+        halves(given["rest"]).keep_rest();
+    if (confined.is_on && !profile_arc_flag)
+        keep_apart();
+    for (cgraph_node *node : functions_with_bodies())
+        forbid_inlining(node, decisions);  // GCC has rebuilt the edges since the early pass.
+    for (const decision &made : decisions)
+        report(made.obstacle ? "skipped" : "applied", made.kind, made.argument + " " + (made.obstacle ? made.obstacle : ""));
+}
+
+void after_inlining(cgraph_node *node) {
+    if (is_tuned(node))
+        keep_inlined_blocks_warm();
+}
+
+void after_vectorising(cgraph_node *node) {
+    if (has_attribute(node, UNFUSED))
+        unfuse(cfun);
+}
+
+template <class Kind> struct step : Kind {
+    void (*run)(cgraph_node *);
+
+    step(const pass_data &data, void (*run)(cgraph_node *)) : Kind(data, g), run(run) {}
 
     unsigned execute(function *fn) override {
-        cgraph_node *caller = cgraph_node::get(fn->decl);
-        if (surveying) {
-            const char *obstacle = obstacle_to_cloning(caller);
-            fprintf(stderr, "warmtuner-plugin function %s %s\n", name_of(caller).c_str(),
-                    obstacle ? obstacle : "");
-        }
-        locate_sites(caller, decisions, surveying);
-        forbid_inlining(caller, decisions);
+        run(fn ? cgraph_node::get(fn->decl) : nullptr);
         return 0;
     }
 };
 
-struct late_pass : simple_ipa_opt_pass {
-    late_pass() : simple_ipa_opt_pass(late_data, g) {}
-
-    unsigned execute(function *) override {
-        // In this order, so that clones inherit the options and the forced calls.
-        force_inlining(decisions);
-        set_options(decisions);
-        make_clones(decisions);
-        cgraph_node *node;
-        FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node)
-            forbid_inlining(node, decisions);  // GCC has rebuilt the edges since the early pass.
-        for (const decision &made : decisions)
-            fprintf(stderr, "warmtuner-plugin %s %s %s %s\n", made.obstacle ? "skipped" : "applied",
-                    made.kind.c_str(), made.argument.c_str(), made.obstacle ? made.obstacle : "");
-        return 0;
-    }
-};
-
-void add_pass(opt_pass *pass, const char *beside, pass_positioning_ops position) {
-    register_pass_info info = {pass, beside, 1, position};
+// A GIMPLE step runs on each function, and the others once.
+void add_step(void (*run)(cgraph_node *), opt_pass_type type, pass_positioning_ops position, const char *beside) {
+    pass_data data = {type, "*warmtuner", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0};
+    register_pass_info info = {nullptr, beside, 1, position};
+    if (type == GIMPLE_PASS)
+        info.pass = new step<gimple_opt_pass>(data, run);
+    else
+        info.pass = new step<simple_ipa_opt_pass>(data, run);
     register_callback("warmtuner", PLUGIN_PASS_MANAGER_SETUP, nullptr, &info);
+}
+
+// Objects name the options that made them, and LTO's the working folder. Ours hold paths, which
+// would make a reproducible build differ from one folder to the next.
+void leave_no_paths() {
+    for (unsigned i = 1; i < save_decoded_options_count; i++)
+        for (size_t ours : {OPT_fplugin_, OPT_fplugin_arg_, OPT_fprofile_dir_, OPT_fprofile_prefix_path_, OPT_fprofile_use_})
+            if (save_decoded_options[i].opt_index == ours)
+                save_decoded_options[i].opt_index = OPT_SPECIAL_ignore;
+    if (given.count("hot"))
+        set_src_pwd(remap_debug_filename(getpwd()));
+    if (given.count("join"))
+        set_src_pwd(given["join"].c_str());
+}
+
+void name_unit_without_paths(void *, void *) {
+    for (tree unit : all_translation_units)
+        if (DECL_NAME(unit))
+            DECL_NAME(unit) = get_identifier(remap_debug_filename(IDENTIFIER_POINTER(DECL_NAME(unit))));
+}
+
+bool read_argument(const std::string &key, std::string value) {
+    if (key == "flag" || key == "target")
+        std::replace(value.begin(), value.end(), ':', '=');
+    if (key == "ran") {
+        confined.is_on = true;
+        for (const std::string &checksum : split(value, ','))
+            confined.ran.insert(checksum);
+    } else if (key == "flag") {
+        confined.flags.push_back(value);
+    } else if (key == "sealed") {
+        sealed[split(value, ':').front()] = split(value, ':').back();
+    } else if (key == "inline" || key == "option" || key == "clones") {
+        decisions.push_back({key, value, split(value, ':')});
+        return decisions.back().fields.size() == (key == "inline" ? 4u : key == "option" ? 3u : 2u);
+    } else {
+        given[key] = value;
+    }
+    return true;
 }
 
 }  // namespace
@@ -70,21 +162,25 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
     // The usual check also compares configure lines, which relocated installs rewrite.
     if (strcmp(version->basever, gcc_version.basever) || strcmp(version->datestamp, gcc_version.datestamp))
         return 1;
-    for (int i = 0; i < plugin->argc; i++) {
-        const plugin_argument &given = plugin->argv[i];
-        if (!given.value) {
-            surveying = true;
-            continue;
-        }
-        decision made;
-        made.kind = given.key;
-        made.argument = given.value;
-        made.fields = split(made.argument, ':');
-        if (made.fields.size() != (made.kind == "inline" ? 4u : made.kind == "option" ? 3u : 2u))
+    for (int i = 0; i < plugin->argc; i++)
+        if (!read_argument(plugin->argv[i].key, plugin->argv[i].value ? plugin->argv[i].value : ""))
             return 1;
-        decisions.push_back(made);
+    confined.target = given["target"];
+    confined.brings_fma = given.count("fma");
+    confined.takes_callees = given.count("with-callees");
+    leave_no_paths();
+    if (given.count("join")) {
+        register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { join_clones(); }, nullptr);
+        register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { finish_joining(sealed); }, nullptr);
+    } else {
+        add_step(before_early_inlining, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "einline");
+        add_step(before_counts, SIMPLE_IPA_PASS, PASS_POS_INSERT_BEFORE, "profile");
+        add_step(with_counts, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "feedback_fnsplit");
+        add_step(after_counts, SIMPLE_IPA_PASS, PASS_POS_INSERT_AFTER, "profile");
     }
-    add_pass(new early_pass, "einline", PASS_POS_INSERT_BEFORE);
-    add_pass(new late_pass, "profile", PASS_POS_INSERT_AFTER);
+    if (given.count("hot"))
+        register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_START, name_unit_without_paths, nullptr);
+    add_step(after_inlining, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "ehdisp");
+    add_step(after_vectorising, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "veclower2");
     return 0;
 }

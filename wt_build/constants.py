@@ -26,6 +26,8 @@ MOST_FINALISTS = 4
 
 # Units are tuned until they cover this share of the time. A smaller one's gain cannot be seen.
 COVERED_SHARE, LEAST_UNIT_SHARE, MOST_HOT_UNITS = 0.95, 0.02, 12
+# Program-wide choices reach further, since a short callee gains from being inlined into its caller.
+REACHED_SHARE, LEAST_REACHED_SHARE, MOST_REACHED_UNITS = 0.995, 0.002, 64
 # Below this share of the run time, no flag can give a gain that could be confirmed.
 LEAST_OWN_SHARE = 0.02
 # Each unit that is surveyed costs a compile before the first trial.
@@ -37,8 +39,6 @@ MOST_CLONES, MOST_SITES = 40, 6
 # The share of the samples for each kind of scope, beside a unit's 1. The program has few options
 # of its own, and narrow scopes have seldom won.
 PROGRAM_WEIGHT, FUNCTION_WEIGHT, SITE_WEIGHT = 0.2, 0.3, 0.15
-# Cold units are not trained where compiling them takes this share of the budget.
-COSTLY_COLD_SHARE = 0.04
 # A slower unit is not compiled again just to test the replay. The ordinary build tests it anyway.
 SLOW_COMPILE_SECONDS = 1.5
 

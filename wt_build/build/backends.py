@@ -1,6 +1,8 @@
 """Builds a profile in the workspace: by replaying recorded calls, or else by the real build."""
 
+import contextlib
 import os
+import shutil
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -15,8 +17,11 @@ from wt_build.build.graph import Link, Object
 from wt_build.build.modules import private_interfaces
 from wt_build.build.records import Record, compiler_seconds
 from wt_build.core import gcc_flags
-from wt_build.core.decisions import BASELINE, PROGRAM, Candidate, Decision, having, made_at
-from wt_build.core.plan import needs_plugin, plan_compile, plan_link
+from wt_build.core.call import Call
+from wt_build.core.decisions import BASELINE, PROGRAM, Decision, having, made_at
+from wt_build.core.halves import HalvesError, compile_halves
+from wt_build.core.hot_link import HotLink, LinkRules
+from wt_build.core.plan import Attempt, plan_compile, plan_link
 from wt_build.core.profile import Profile, write_profiles
 from wt_build.core.response import write_words
 from wt_build.processes import CORES
@@ -30,6 +35,11 @@ from wt_build.toolchain.interface import Toolchain
 class Backend(Protocol):
     def build(self, profile: Profile) -> Artifact:
         """Units with a `training` fact are instrumented. Raises TrialError or Cancelled."""
+
+
+class _Command(NamedTuple):
+    args: tuple[str, ...]
+    half: str = ""
 
 
 class _Made(NamedTuple):
@@ -63,6 +73,8 @@ class Replay:
         self._links = links
         self._counters = counters
         self.compiles = list(dict.fromkeys(c for link in links.values() for c in link.compiles))
+        records = [link.record for link in links.values()]
+        self._rules = [LinkRules(each.call, workspace.locator(each.cwd)) for each in records]
         self._pool = ThreadPoolExecutor(CORES)
         self._made: dict[Hashable, Future[_Made]] = {}
         self._lock = threading.Lock()
@@ -74,43 +86,74 @@ class Replay:
                 known = self._made[key] = self._pool.submit(make)
             return known
 
-    def _run(self, record: Record, args: list[str], output: Path, timeout: float) -> Result:
+    def _run(self, record: Record, args: list[str], timeout: float) -> Result:
         moved = self._workspace.environment.get("WARMTUNER_PREFIX_MAP", "")
         args = args + gcc_flags.relocation_flags(moved)
         args += private_interfaces(self._workspace, record)
         if len(args) > 1000:
-            args = [write_words(f"{output}.args", args)]
+            args = [write_words(f"{self._workspace.new_folder()}/args", args)]
         self._workspace.may_hold_strays = True
-        return recording.rerun(self._workspace, record, [*args, "-o", str(output)], timeout)
+        return recording.rerun(self._workspace, record, args, timeout)
 
-    def _tuned_args(
+    def _planned(
         self, record: Record, profile: Profile, by_unit: dict[str, list[Decision]]
-    ) -> list[str]:
-        """Empty where the profile leaves the unit alone."""
+    ) -> _Command | None:
+        """None where the profile leaves the unit alone."""
         unit, call = profile.units.get(record.unit), record.call
         if unit is None or not unit.is_tuned:
-            return []
+            return None
         decisions = [*by_unit[""], *by_unit.get(record.unit, ())]
-        plugin = self._toolchain.plugin() if any(needs_plugin(d.scope) for d in decisions) else ""
+        plugin = self._toolchain.plugin() if profile.needs_plugin else ""
         args, evidence = [*call.without_outputs(), "-c"], str(unit.evidence or "")
         attempts = plan_compile(
             call, args, record.unit, unit.facts, decisions, plugin, evidence, str(self._counters)
         )
         checks = self._toolchain.trial_flags() if evidence else []
-        return [*attempts[0].args, *checks] if attempts else []
+        return _Command((*attempts[0].args, *checks), attempts[0].half) if attempts else None
 
-    def _compile(self, record: Record, args: list[str]) -> _Made:
+    def _compile(self, record: Record, command: _Command) -> _Made:
         output = self._workspace.new_folder() / os.path.basename(record.output)
-        result = self._run(record, args, output, _timeout(record.seconds))
-        diagnosis = self._toolchain.diagnose(result.stderr)
-        if diagnosis.is_evidence_stale:
-            raise StaleDataError({record.unit})
-        require_built(result, "compiling")
-        if diagnosis.is_evidence_unread:
-            raise TrialError("the compiler did not read the PGO data", result.tail)
-        return _Made(output, result.seconds, diagnosis.skipped)
+        results: list[Result] = []
 
-    def _link(self, link: Link, objects: dict[Record, Path], extra: list[str]) -> _Made:
+        def run(args: list[str]) -> tuple[int, bytes]:
+            results.append(result := self._run(record, args, _timeout(record.seconds)))
+            diagnosis = self._toolchain.diagnose(result.stderr)
+            if diagnosis.is_evidence_stale:
+                raise StaleDataError({record.unit})
+            require_built(result, "compiling")
+            if diagnosis.is_evidence_unread:
+                raise TrialError("the compiler did not read the PGO data", result.tail)
+            return 0, result.stderr.encode()
+
+        tuned, scratch = Call(list(command.args), record.cwd), str(output.parent)
+        halves = command.half and compile_halves(tuned, record.call, command.half, scratch, run)
+        # A trial needs the ordinary object only for a link that turns the halves down.
+        is_spared = halves and all(rules.lets_move(halves, output.name) for rules in self._rules)
+        if not is_spared:
+            run([*command.args, "-o", str(output)])
+        if halves:
+            output.write_bytes(halves.after(halves.rest if is_spared else output.read_bytes()))
+        seconds = sum(result.seconds for result in results) + bool(is_spared) * record.seconds
+        return _Made(output, seconds, self._toolchain.diagnose(results[0].stderr).skipped)
+
+    def _join(self, link: Link, args: list[str], plugin: str, output: Path) -> _Made:
+        record, results = link.record, []
+
+        def run(argv: list[str]) -> tuple[int, bytes]:
+            timeout = _timeout(compiler_seconds(link.compiles))
+            results.append(result := recording.run_beside(self._workspace, record, argv, timeout))
+            return not result.ok, result.stdout + result.stderr.encode()
+
+        self._workspace.may_hold_strays = True
+        call, locate = Call(args, record.cwd), self._workspace.locator(record.cwd)
+        scratch = self._workspace.new_folder()
+        with contextlib.suppress(HalvesError):
+            HotLink(call, record.compiler, str(scratch), run, locate).link(plugin, str(output))
+        shutil.rmtree(scratch)
+        require_built(results[-1], "linking")
+        return _Made(output, sum(result.seconds for result in results))
+
+    def _link(self, link: Link, objects: dict[Record, Path], attempt: Attempt) -> _Made:
         folder = self._workspace.new_folder()
 
         def file_of(item: Object) -> str:
@@ -128,27 +171,27 @@ class Replay:
             else:
                 args.append(word if isinstance(word, str) else file_of(word))
         output = folder / os.path.basename(link.record.output)
-        compile_seconds = compiler_seconds(link.compiles)
-        result = self._run(link.record, args + extra, output, _timeout(compile_seconds))
+        if attempt.plugin:
+            return self._join(link, args, attempt.plugin, output)
+        args += [*attempt.added, "-o", str(output)]
+        result = self._run(link.record, args, _timeout(compiler_seconds(link.compiles)))
         require_built(result, "linking")
         return _Made(output, result.seconds)
 
     def build(self, profile: Profile) -> Artifact:
         decisions = profile.decisions_by_unit()
-        commands = {r: self._tuned_args(r, profile, decisions) for r in self.compiles}
-        tuned = {record: args for record, args in commands.items() if args}
-        return replace(self._build(tuned, profile.decisions, _trains(profile)), profile=profile)
+        commands = {r: self._planned(r, profile, decisions) for r in self.compiles}
+        tuned = {record: command for record, command in commands.items() if command}
+        return replace(self._build(tuned, profile), profile=profile)
 
     def with_flags(self, flags: dict[Record, list[str]]) -> Artifact:
-        commands = {r: [*r.call.without_outputs(), "-c", *added] for r, added in flags.items()}
-        return self._build(commands, BASELINE, False)
+        commands = {r: _Command((*r.call.without_outputs(), "-c", *flags[r])) for r in flags}
+        return self._build(commands, Profile(self._toolchain.identity, BASELINE, {}))
 
-    def _build(
-        self, commands: dict[Record, list[str]], decisions: Candidate, trains: bool
-    ) -> Artifact:
+    def _build(self, commands: dict[Record, _Command], profile: Profile) -> Artifact:
         longest_first = sorted(commands, key=lambda record: -record.seconds)
         compiles = {
-            r: self._once((r, *commands[r]), partial(self._compile, r, commands[r]))
+            r: self._once((r, commands[r]), partial(self._compile, r, commands[r]))
             for r in longest_first
         }
         wait(compiles.values())
@@ -156,15 +199,16 @@ class Replay:
         if stale := [error for error in errors if isinstance(error, StaleDataError)]:
             raise StaleDataError({unit for error in stale for unit in error.units})
         objects = {record: future.result().path for record, future in compiles.items()}
-        links = {}
+        links, choices = {}, made_at(profile.decisions, PROGRAM)
+        plugin = self._toolchain.plugin() if profile.links else ""
         for place, link in self._links.items():
-            attempts = plan_link(link.record.call, [], made_at(decisions, PROGRAM), trains)
-            extra = attempts[0].added if attempts else []
-            key = (link.record, *extra, *(objects.get(record) for record in link.compiles))
-            links[place] = self._once(key, partial(self._link, link, objects, extra))
+            attempts = plan_link(link.record.call, [], choices, _trains(profile), plugin)
+            attempt = attempts[0] if attempts else Attempt([], [])
+            key = (link.record, attempt.plugin, *attempt.added, *map(objects.get, link.compiles))
+            links[place] = self._once(key, partial(self._link, link, objects, attempt))
         work = sum(future.result().seconds - r.seconds for r, future in compiles.items())
         linking = sum(future.result().seconds for future in links.values())
-        work += linking * CORES * bool(having("cross-unit", decisions))
+        work += linking * CORES * bool(having("cross-unit", profile.decisions))
         skipped = {(r.unit, s) for r, made in compiles.items() for s in made.result().skipped}
         files = {place: made.result().path for place, made in links.items()}
         return Artifact(files, work, skipped=frozenset(skipped))

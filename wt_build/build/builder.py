@@ -5,14 +5,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from wt_build.build.artifact import Artifact, StaleDataError
+from wt_build.build.artifact import Artifact, StaleDataError, TrialError
 from wt_build.build.backends import Backend
 from wt_build.build.caps import Caps
+from wt_build.build.coverage import Coverage
 from wt_build.build.exports import Exports
 from wt_build.build.inputs import facts_of
-from wt_build.build.records import Record, compiler_seconds
-from wt_build.build.training import Trainer
-from wt_build.constants import COSTLY_COLD_SHARE
+from wt_build.build.records import Record
+from wt_build.build.training import Counters, Trainer
 from wt_build.core.decisions import (
     PROGRAM,
     Candidate,
@@ -20,12 +20,12 @@ from wt_build.core.decisions import (
     in_force,
     is_trained,
     made_at,
+    options_with,
     unit_of,
     unit_scope,
 )
 from wt_build.core.profile import Profile, Unit
 from wt_build.core.units import spelling
-from wt_build.processes import CORES
 from wt_build.sandbox.workspace import Workspace
 from wt_build.settings import Settings
 
@@ -42,27 +42,55 @@ class Builder:
     exports: Exports
     caps: Caps
     units: dict[str, Record]
-    hot: Collection[str]
+    # The units with hot code.
+    reached: Collection[str]
+    # With it, the plugin confines a candidate to the functions that ran.
+    coverage: Coverage | None = None
+    # False for the recipes that people apply by hand.
+    spares_unrun_code: bool = True
 
     def reached_by(self, candidate: Candidate) -> Collection[str]:
         """The units that get the program's choices."""
-        if having("whole", candidate) or self.settings.objective == "size":
-            return self.units
-        cold = compiler_seconds(r for unit, r in self.units.items() if unit not in self.hot)
-        is_cheap = cold / CORES < COSTLY_COLD_SHARE * self.settings.budget_seconds
-        return self.units if is_cheap and having("trained", candidate) else self.hot
+        is_whole = having("whole", candidate) and not self.coverage
+        return self.units if is_whole or self.settings.objective == "size" else self.reached
+
+    def without_plugin(self) -> Builder:
+        return replace(self, coverage=None)
+
+    def as_by_hand(self) -> Builder:
+        return replace(self, reached=self.units, coverage=None, spares_unrun_code=False)
+
+    def _counters(
+        self, candidate: Candidate, names: set[str], retrain: Collection[str]
+    ) -> dict[str, Counters]:
+        is_wanted = having("trained", candidate)
+        if not (coverage := self.coverage):
+            return self.trainer.data_for(candidate, names, set(retrain)) if is_wanted else {}
+        return coverage.counters(names) if is_wanted else coverage.counters_if_any(names)
 
     def profile(self, candidate: Candidate, retrain: Collection[str] = ()) -> Profile:
-        """Units in `retrain` get evidence from exactly their own flags."""
+        """Without the plugin, units in `retrain` get evidence from exactly their own flags."""
         names = {unit_of(d.scope) for d in candidate if d.scope != PROGRAM}
         names.update(self.reached_by(candidate) if made_at(candidate, PROGRAM) else ())
-        units = {name: Unit(dict(facts_of(self.workspace, self.units[name]))) for name in names}
-        if having("trained", candidate):
-            for name, counters in self.trainer.data_for(candidate, names, set(retrain)).items():
-                if counters.data and is_trained(in_force(candidate, unit_scope(name))):
-                    spelled = spelling(self.units[name].call)
-                    units[name] = units[name].with_evidence(counters.data, spelled)
-        return Profile(self.compiler, candidate, units, exclude=self.settings.exclude)
+        counted, units = self._counters(candidate, names, retrain) if names else {}, {}
+        for name in names:
+            record, counters = self.units[name], counted.get(name)
+            unit = Unit(dict(facts_of(self.workspace, record)))
+            if counters and counters.data and is_trained(in_force(candidate, unit_scope(name))):
+                unit = unit.with_evidence(counters.data, spelling(record.call))
+            if self.coverage:
+                unit.facts |= self.coverage.facts(name, counters)
+            elif unit.evidence and self.spares_unrun_code:
+                unit.facts["partial"] = "yes"
+            units[name] = unit
+        links = self.coverage.links if self.coverage and having("cross-unit", candidate) else []
+        if links and not having("trained", candidate) and self._could_count(counted):
+            raise TrialError("LTO needs PGO's counts, to know which calls ran")
+        return Profile(self.compiler, candidate, units, exclude=self.settings.exclude, links=links)
+
+    def _could_count(self, counted: dict[str, Counters]) -> bool:
+        is_denied = not options_with("trained").isdisjoint(self.settings.deny)
+        return not is_denied and any(counters.data for counters in counted.values())
 
     def _compile(self, profile: Profile) -> Artifact:
         artifact = self.backend.build(profile)

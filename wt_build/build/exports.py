@@ -5,13 +5,8 @@ from pathlib import Path
 
 from wt_build.build.artifact import TrialError
 from wt_build.build.records import Record
+from wt_build.core.link_line import exports_on_purpose, linker_words
 from wt_build.toolchain.symbols import exported_symbols
-
-
-def _exports_on_purpose(link: Record) -> bool:
-    """Other programs export only what their libraries happen to use."""
-    asked = ("-shared", "-rdynamic", "-Wl,-E")
-    return any(name in asked or "export-dynamic" in name for name in link.call.names)
 
 
 class Exports:
@@ -20,7 +15,7 @@ class Exports:
         self._is_library = {
             place: "-shared" in link.call.names
             for place, link in linked.items()
-            if _exports_on_purpose(link)
+            if exports_on_purpose(linker_words(link.call))
         }
         self._own = {
             place: exported_symbols(place, kind) for place, kind in self._is_library.items()

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wt_build.build.records import Record
+from wt_build.core.link_line import with_files
 from wt_build.sandbox.workspace import Workspace
-from wt_build.toolchain.elf import code_hash, is_elf
+from wt_build.toolchain.elf import code_hash, is_archive, is_elf
 from wt_build.toolchain.symbols import archive_members
 
 # An object is the compile that made it, or a file where the shim never saw one.
@@ -73,13 +74,6 @@ class LinkReader:
         kept.write_bytes(contents)
         return kept
 
-    def _library(self, link: Record, name: str, static: bool) -> Path | None:
-        """The file that `-lNAME` finds in the link's own -L folders."""
-        files = [name[1:]] if name[:1] == ":" else [f"lib{name}.so", f"lib{name}.a"][static:]
-        folders = [option.value for option in link.call.options if option.name == "-L"]
-        found = (self._workspace.host(f"{d}/{file}", link.cwd) for d in folders for file in files)
-        return next((path for path in found if path.is_file()), None)
-
     def _input(self, path: Path, link: Link) -> Object | list[Object] | None:
         """None for what stays as it is: shared libraries, scripts, files outside the project."""
         if not path.is_file():
@@ -89,7 +83,7 @@ class LinkReader:
         with path.open("rb") as file:
             start = file.read(18)
         found: Object | list[Object]
-        if start.startswith((b"!<arch>", b"!<thin>")):
+        if is_archive(path):
             found = [self._member(member, path) for member in archive_members(path)]
         elif start.startswith(b"\x7fELF") and 1 in start[16:]:  # ET_REL, in either byte order.
             found = self._object(path.read_bytes(), path)
@@ -107,17 +101,10 @@ class LinkReader:
 
     def read(self, record: Record) -> Link:
         link = Link(record)
-        static = "-static" in record.call.names
-        for argument in record.call.arguments:
-            path = None
+        locate = self._workspace.locator(record.cwd)
+        for argument, path in with_files(record.call, locate):
             if argument.name in ("-o", "-s"):  # Symbols help the profiler and change no code.
                 continue
-            if argument.name in ("-Wl,-Bstatic", "-Wl,-Bdynamic"):
-                static = argument.name.endswith("static")
-            elif argument.name == "-l":
-                path = self._library(record, argument.value, static)
-            elif not argument.name:
-                path = self._workspace.host(argument.value, record.cwd)
-            found = self._input(path, link) if path else None
+            found = self._input(Path(path), link) if path else None
             link.words += argument.words if found is None else [found]
         return link

@@ -55,8 +55,13 @@ def run_recorded(
 
 def rerun(workspace: Workspace, record: Record, args: list[str], timeout: float = _WEEK) -> Result:
     """Runs a recorded call's compiler with other arguments."""
+    return run_beside(workspace, record, [record.compiler, *args], timeout)
+
+
+def run_beside(workspace: Workspace, record: Record, argv: list[str], timeout: float) -> Result:
+    """In a recorded call's folder and environment."""
     environment = record.environment | {"LANGUAGE": "C", "WARMTUNER": "off"}
-    return workspace.run([record.compiler, *args], record.cwd, environment, timeout)
+    return workspace.run(argv, record.cwd, environment, timeout)
 
 
 def record_build(

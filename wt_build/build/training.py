@@ -70,6 +70,8 @@ class Trainer:
     run: Callable[[Artifact], object]
     counters: Path
     has_threads: bool
+    # Whether the counts are for builds in which the plugin confines the flags.
+    is_confined: bool = False
 
     def __post_init__(self) -> None:
         is_open, pgo = self.toolchain.open_options, options_with("trained")
@@ -118,8 +120,9 @@ class Trainer:
         if decisions in self._failed:
             raise self._failed[decisions]
         names = {unit: self._training_name(unit) for unit in wanted}
-        threads = {"threads": "yes"} if self.has_threads else {}
-        facts = {u: {**facts_of(self.workspace, self.units[u]), **threads} for u in wanted}
+        shared = {"threads": "yes"} if self.has_threads else {}
+        shared |= {"ran": ""} if self.is_confined else {}
+        facts = {u: {**facts_of(self.workspace, self.units[u]), **shared} for u in wanted}
         units = {u: Unit(facts[u] | {"training": names[u]}) for u in wanted}
         try:
             instrumented = self.backend.build(Profile(self.toolchain.identity, decisions, units))

@@ -3,8 +3,12 @@
 import argparse
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wt_build.core.errors import UserError
+
+if TYPE_CHECKING:
+    from wt_build.core.profile import Profile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,6 +16,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "binary", nargs="?", type=Path, help="exit with 0 if this is the measured code, else 1"
     )
     parser.add_argument("--all", action="store_true", help="list every unit")
+
+
+def _show_archive(archive: Path, profiles: list[Profile]) -> int:
+    from wt_build.build.changes import members_code
+
+    units = [unit.facts for profile in profiles for unit in profile.tuned_units.values()]
+    if not any("code" in facts for facts in units):
+        raise UserError("this profile does not know its objects' code. Run `warmtuner tune`.")
+    members = members_code(archive)
+    codes, names = ({facts.get(key) for facts in units} for key in ("code", "object"))
+    tuned = {name for name, code in members if code in codes}
+    if missed := sorted({name for name, _ in members if name in names} - tuned):
+        print(f"{archive} lacks the tuned code of {', '.join(missed)}. See `warmtuner show`.")
+    elif tuned:
+        print(f"{archive} holds the tuned code of {', '.join(sorted(tuned))}.")
+    else:
+        print(f"{archive} holds none of the tuned units.")
+    return int(bool(missed or not tuned))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -28,11 +50,13 @@ def run(args: argparse.Namespace) -> int:
         return int(bool(args.binary))
     if args.binary:
         from wt_build.build.products import measured_as
-        from wt_build.toolchain.elf import is_elf
+        from wt_build.toolchain.elf import is_archive, is_elf
 
+        if is_archive(args.binary):
+            return _show_archive(args.binary, profiles)
         if not is_elf(args.binary):
             raise UserError(
-                f"{args.binary} is not an ELF file. Name the linked program or library."
+                f"{args.binary} is not an ELF file or an archive. Name the program or library."
             )
         if found := measured_as(args.binary, profiles):
             print(f"{args.binary} is the measured code of {found[1]}.")

@@ -15,9 +15,11 @@ _MACHINE_OPTIONS_THAT_KEEP_THE_ISA = (
 )  # fmt: skip
 NO_OPTIMISATION = "it is built without optimisation"
 TRAINING, USING_EVIDENCE = "-fprofile-generate", "-fprofile-use"
+# Without it, GCC builds for size each function that has no counts.
+PARTIAL = "-fprofile-partial-training"
 STALE_EVIDENCE = "coverage-mismatch"
 # Fat objects hold ordinary code too, so a link that fails with LTO can do without.
-PLAIN_LINK = "-fno-lto"
+WHOLE_PROGRAM_LINK, PLAIN_LINK = "-flto=auto", "-fno-lto"
 
 
 def reason_to_leave_alone(call: Call) -> str:
@@ -94,8 +96,14 @@ def for_training(call: Call, args: list[str], folder: str, name: str, threads: b
     return [*counters, *args, *_pgo_naming(call, name)]
 
 
+def with_own_inlining(call: Call) -> list[str]:
+    """Training turns on -finline-functions, which would count other code than -O1 gives."""
+    is_off = call.level == "1" and "-finline-functions" not in call.names
+    return ["-fno-inline-functions"] * is_off
+
+
 def with_evidence(
-    call: Call, args: list[str], folder: str, name: str, respelled: bool
+    call: Call, args: list[str], folder: str, name: str, respelled: bool, is_confined: bool
 ) -> list[str]:
     """`args`, optimised with `folder/name.gcda`.
 
@@ -104,8 +112,11 @@ def with_evidence(
     `respelled` unit; the caller has compared the sources.
     """
     checks = ["-Wno-missing-profile", *(["-Wno-coverage-mismatch"] if respelled else [])]
-    use = [f"-fprofile-use={folder}", "-fprofile-correction"]
-    return [*use, *args, *_pgo_naming(call, name), *checks]
+    # Without the recording, the object names no folder of this checkout.
+    use = [f"-fprofile-use={folder}", "-gno-record-gcc-switches"]
+    if is_confined:  # These only read the counts. The plugin turns on the passes.
+        use = [f"-fprofile-dir={folder}", "-fbranch-probabilities", "-fprofile-values", PARTIAL]
+    return [*use, "-fprofile-correction", *args, *_pgo_naming(call, name), *checks]
 
 
 def uses_evidence(call: Call, choices: dict[str, str]) -> bool:
@@ -116,10 +127,8 @@ def optimises_at_link(call: Call) -> bool:
     return any(name.startswith("-flto") for name in call.names)
 
 
-def link_flags(call: Call, choices: dict[str, str]) -> list[str]:
-    """For a link that may take LTO objects. They carry the rest of their options themselves."""
-    is_wanted = choices.get("lto") == "on" and "lto" not in _spelled_options(call)
-    return ["-flto=auto"] if is_wanted else []
+def crosses_units(call: Call, choices: dict[str, str]) -> bool:
+    return choices.get("lto") == "on" and "lto" not in _spelled_options(call)
 
 
 def relocation_flags(prefix_map: str) -> list[str]:

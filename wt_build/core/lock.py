@@ -6,7 +6,8 @@ only those lines are split.
 
 import os
 
-FORMAT_VERSION = 1
+# Format 2 only adds lines, so format 1 is read as it is.
+FORMAT_VERSION = 2
 MAX_LOCK_BYTES = 256 << 20
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(0x21), ord("%"), 0x7F)}
 
@@ -93,7 +94,7 @@ def read_sections(path: str) -> list[Section]:
     version = rows(data[: starts[0] if starts[0] >= 0 else 4096])[:1]
     if not version or version[0][0] != "warmtuner-lock" or len(version[0]) != 2:
         raise LockError("it does not begin with `warmtuner-lock` and a format number")
-    if int(version[0][1]) != FORMAT_VERSION:
+    if not 1 <= int(version[0][1]) <= FORMAT_VERSION:
         raise NewerLockError(f"it has format {version[0][1]}, which needs a newer WarmTuner")
     end = data.rfind(b"\nend")
     if end < 0 or data[end + 4 :].strip():

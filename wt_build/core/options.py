@@ -8,8 +8,8 @@ call that spells an option, or one of its guards, keeps its own choice.
 The tuner goes by traits, not by names:
 
     +program     it is chosen for the whole program, not for one unit
-    +whole       it works only if every unit takes part, the cold ones too
-    +cross-unit  it optimises across units, so any change compiles the whole program again
+    +whole       without the plugin, it works only if every unit takes part, the cold ones too
+    +cross-unit  it optimises across units, so any change compiles all the hot code again
     +trained     it needs evidence from a training run
     +untrained   it spares one unit that evidence
     +counted     it acts before the compiler counts, so evidence seldom fits once it has changed
@@ -17,7 +17,7 @@ The tuner goes by traits, not by names:
     +cpu         it brings in newer instructions; a unit's such choices stand or fall together
     +speed       it only adds code, so it is of no use for size
     +derived     it follows from other settings, and cannot be pinned
-    +early       it has acted by the time that the plugin sets a function's options
+    +early       the plugin cannot give it to one function, mostly because it has acted by then
     ?TRAIT       it does nothing unless an option with that trait is chosen
 """
 
@@ -37,7 +37,7 @@ inline site 8 +speed
 tune machine 4 generic,haswell,skylake,icelake-server,sapphirerapids,znver2,znver3,znver4,znver5,\
 neoverse-n1,neoverse-v1,neoverse-v2 arch,cpu +program
 prefer-vector-width machine 4 128,256,512 +program ?cpu
-profile-partial-training switch 1 +early ?trained
+profile-partial-training switch 0 +early ?trained
 unroll-loops switch 8 on,off unroll-all-loops
 unroll-all-loops switch 2 on unroll-loops
 peel-loops switch 3
@@ -48,7 +48,7 @@ vect-cost-model value 3 very-cheap,cheap,dynamic,unlimited
 tree-loop-if-convert switch 1
 if-conversion switch 4
 if-conversion2 switch 1
-branch-cost machine 1 0,5 +counted
+branch-cost machine 1 0,5 +counted +early
 ssa-phiopt switch 2 +counted
 tree-cselim switch 1
 hoist-adjacent-loads switch 1
@@ -101,7 +101,7 @@ peephole2 switch 1
 cprop-registers switch 1
 caller-saves switch 1
 shrink-wrap switch 1
-optimize-sibling-calls switch 1 +counted
+optimize-sibling-calls switch 0 +counted
 web switch 1
 rename-registers switch 2
 live-range-shrinkage switch 1
@@ -156,6 +156,7 @@ ISA_EXTENSIONS = """sse3 ssse3 sse4.1 sse4.2 sse4a popcnt lzcnt abm movbe bmi bm
     avx512vnni avx512bitalg avx512vpopcntdq avx512bf16 avx512fp16 avx512vp2intersect rtm"""
 
 _IN_WORDS = {
+    ("lto", "on"): "-flto",
     ("pgo", "on"): "-fprofile-use",
     ("without-pgo", "on"): "(without PGO)",
     ("clones", "v3"): "(cloned for x86-64-v3)",

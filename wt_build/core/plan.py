@@ -4,7 +4,7 @@ import os
 
 from wt_build.core import gcc_flags, plugin_flags
 from wt_build.core.call import Call
-from wt_build.core.units import file_stem, spelling
+from wt_build.core.units import checksum, file_stem, spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,12 +14,17 @@ if TYPE_CHECKING:
 
 
 class Attempt:
-    """The arguments of a tuned call, and what they add to the project's own."""
+    """The arguments of a tuned call, and what they add to the project's own.
+
+    `half` is set for a compile whose object is to carry its halves, and names them. `plugin` is
+    set for a link that is to join such halves.
+    """
 
     def __init__(self, args: list[str], added: list[str], is_cacheable: bool = True) -> None:
         self.args = args
         self.added = added
         self.is_cacheable = is_cacheable
+        self.half = self.plugin = ""
 
 
 def needs_plugin(scope: str) -> bool:
@@ -45,27 +50,48 @@ def plan_compile(
 
     `evidence` is the file from the unit's training, if that can be used.
     """
-    choices = choices_of(decisions)
-    flags = gcc_flags.flags_for(call, choices)
-    if plugin:
-        narrow = [decision for decision in decisions if needs_plugin(decision[0])]
-        flags += plugin_flags.flags_for(call, choices, narrow, plugin)
+    choices, is_confined = choices_of(decisions), "ran" in facts
+    narrow = [decision for decision in decisions if needs_plugin(decision[0])] if plugin else []
+    flags = [] if is_confined else gcc_flags.flags_for(call, choices)
+    arguments = plugin_flags.confining(call, choices, facts) if is_confined else []
+    arguments += plugin_flags.for_narrow_scopes(call, choices, narrow)
+    flags += [f"-fplugin={plugin}", *arguments] if arguments else []
     tuned = [*args, *flags]
-    plain = [Attempt(tuned, flags)] if flags else []
+    attempts = [Attempt(tuned, flags)] if flags else []
+    wants_evidence = gcc_flags.uses_evidence(call, choices)
+    # ccache cannot see the evidence under these names, and distcc does not send it.
     if training_folder and "training" in facts:
         name = os.path.basename(facts["training"])
-        trained = gcc_flags.for_training(call, tuned, training_folder, name, "threads" in facts)
-        added = gcc_flags.TRAINING
-    elif evidence and gcc_flags.uses_evidence(call, choices):
+        counted = tuned + gcc_flags.with_own_inlining(call) * is_confined
+        trained = gcc_flags.for_training(call, counted, training_folder, name, "threads" in facts)
+        attempts.insert(0, Attempt(trained, [*flags, gcc_flags.TRAINING], is_cacheable=False))
+    elif evidence and wants_evidence:
         folder, is_respelled = os.path.dirname(evidence), facts["spelling"] != spelling(call)
-        trained = gcc_flags.with_evidence(call, tuned, folder, file_stem(unit), is_respelled)
-        added = gcc_flags.USING_EVIDENCE
-    else:
-        return plain
-    # ccache cannot see the evidence under these names, and distcc does not send it.
-    return [Attempt(trained, [*flags, added], is_cacheable=False), *plain]
+        using = tuned + [gcc_flags.PARTIAL] * ("partial" in facts)
+        using += [f"{plugin_flags.ARGUMENT}flag={gcc_flags.USING_EVIDENCE}"] * is_confined
+        trained = gcc_flags.with_evidence(
+            call, using, folder, file_stem(unit), is_respelled, is_confined
+        )
+        attempts.insert(0, Attempt(trained, [*flags, gcc_flags.USING_EVIDENCE], is_cacheable=False))
+    # A unit that has lost its counts no longer knows which of its calls ran.
+    knows_its_calls = is_confined and bool(evidence or not wants_evidence)
+    if knows_its_calls and gcc_flags.crosses_units(call, choices) and _can_compile_again(call):
+        attempts[0].half = "wt" + checksum(os.fsencode(unit))
+    return attempts
 
 
-def plan_link(call: Call, args: list[str], choices: dict[str, str], trains: bool) -> list[Attempt]:
-    flags = gcc_flags.link_flags(call, choices) + [gcc_flags.TRAINING] * trains
-    return [Attempt([*args, *flags], flags)] if flags else []
+def _can_compile_again(call: Call) -> bool:
+    """Without writing over files that the first compile made beside its object."""
+    return not call.writes_side_files and call.names.isdisjoint(("-fmodules", "-fmodules-ts"))
+
+
+def plan_link(
+    call: Call, args: list[str], choices: dict[str, str], trains: bool, plugin: str = ""
+) -> list[Attempt]:
+    """`plugin` is for the link of a measured product. Without it, LTO is of the whole program."""
+    crosses = gcc_flags.crosses_units(call, choices)
+    flags = [gcc_flags.WHOLE_PROGRAM_LINK] * (crosses and not plugin)
+    flags += [gcc_flags.TRAINING] * trains
+    attempt = Attempt([*args, *flags], flags)
+    attempt.plugin = plugin * crosses
+    return [attempt] if flags or attempt.plugin else []

@@ -5,14 +5,15 @@ import os
 from wt_build.core import gcc_flags
 from wt_build.core.call import Call
 from wt_build.core.options import find_option
+from wt_build.core.units import checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
 REPORT_PREFIX = b"warmtuner-plugin "
-_ARGUMENT = "-fplugin-arg-warmtuner-"
-SURVEY_FLAG = _ARGUMENT + "survey"
+ARGUMENT = "-fplugin-arg-warmtuner-"
+SURVEY_FLAG = ARGUMENT + "survey"
 _CLONE_LEVELS = {"v3": "v3", "v4": "v3,v4"}
 
 
@@ -36,8 +37,8 @@ def argument_for(scope: str, name: str, value: str) -> str:
     raise ValueError(f"{name} = {value} for {scope} is not in WarmTuner's table of options")
 
 
-def flags_for(
-    call: Call, choices: dict[str, str], decisions: "Sequence[Sequence[str]]", plugin: str
+def for_narrow_scopes(
+    call: Call, choices: dict[str, str], decisions: "Sequence[Sequence[str]]"
 ) -> list[str]:
     """`choices` are the unit's own, and `decisions` those of its functions and calls."""
     flags = []
@@ -47,10 +48,25 @@ def flags_for(
         if gcc_flags.applicable(call, {name: value}) and not (
             name == "clones" and "fast-math" in choices
         ):
-            flags.append(_ARGUMENT + argument)
-    if any(flag.startswith(_ARGUMENT + "clones") for flag in flags):
-        flags.append("-ffp-contract=off")
-    return [f"-fplugin={plugin}", *flags] if flags else []
+            flags.append(ARGUMENT + argument)
+    return flags
+
+
+def confining(call: Call, choices: dict[str, str], facts: dict[str, str]) -> list[str]:
+    """A unit's choices, for only those of its functions that ran."""
+    names = (os.fsencode(name) for name in facts["ran"].split(",") if name)
+    arguments = ["ran=" + ",".join(map(checksum, names)), *["with-callees"] * ("sampled" in facts)]
+    target = []
+    # GCC cuts a plugin's argument short if it has a second `=`.
+    for flag in gcc_flags.flags_for(call, {n: v for n, v in choices.items() if n != "lto"}):
+        if flag == "-ffp-contract=off":
+            arguments.append("fma")
+        elif flag.startswith("-m") and not flag.startswith("-mbranch-cost"):
+            target.append(flag[2:].replace("=", ":"))
+        elif flag.startswith(("-O", "-f", "--param")):
+            arguments.append("flag=" + flag.replace("=", ":"))
+    arguments += ["target=" + ",".join(target)] if target else []
+    return [ARGUMENT + argument for argument in arguments]
 
 
 def split_report(diagnostics: bytes) -> tuple[bytes, list[list[str]]]:

@@ -58,6 +58,17 @@ class Profile:
     products: dict[str, str] = field(default_factory=dict)
     facts: dict[str, str] = field(default_factory=dict)
     exclude: list[str] = field(default_factory=list)
+    # Those of the measured products. Only they optimise across units.
+    links: list[str] = field(default_factory=list)
+
+    @property
+    def is_confined(self) -> bool:
+        """Whether its flags reach only the functions that ran."""
+        return any("ran" in unit.facts for unit in self.units.values())
+
+    @property
+    def needs_plugin(self) -> bool:
+        return self.is_confined or bool(needing_plugin(self.decisions))
 
     @property
     def name(self) -> str:
@@ -124,9 +135,10 @@ def _profile_lines(profile: Profile) -> list[str]:
     headers = sorted({pair for unit in profile.units.values() for pair in unit.headers.items()})
     numbers = {pair: number for number, pair in enumerate(headers)}
     lines = [_line("profile", *profile.compiler.split(), profile.name)]
-    needs = {"plugin": "needed"} if needing_plugin(profile.decisions) else {}
+    needs = {"plugin": "needed"} if profile.needs_plugin else {}
     lines += [_line("fact", *pair) for pair in (profile.facts | needs).items()]
     lines += [_line("exclude", pattern) for pattern in profile.exclude]
+    lines += [_line("link", name) for name in profile.links]
     lines += [_line("product", *pair) for pair in sorted(profile.products.items())]
     lines += by_unit[""]
     lines += [_line("header", *pair) for pair in headers]
@@ -158,6 +170,8 @@ def _read_profile(section: lock.Section, root: Path) -> Profile:
                 profile.facts[name] = value
             case "exclude", [pattern]:
                 profile.exclude.append(pattern)
+            case "link", [name]:
+                profile.links.append(name)
             case "product", [name, code]:
                 profile.products[name] = code
             case "header", [name, checksum]:

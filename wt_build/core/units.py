@@ -90,6 +90,11 @@ class Layout:
             return (self.build or self.root) + name[len(BUILD_FOLDER) :]
         return f"{self.root}/{name}"
 
+    def link(self, output: str) -> str:
+        """A link's name: its output's, less a version and what libtool adds when it links again."""
+        folder, slash, name = self.name(output).rpartition("/")
+        return folder + slash + "".join(name.removeprefix("lt-").partition(".so.")[:2]).rstrip(".")
+
     def unit(self, call: Call) -> str:
         """`source@variant` for a compile of one C or C++ file; empty for anything else."""
         source = call.sources[0]

@@ -8,7 +8,14 @@ from pathlib import Path
 
 from wt_build.build.artifact import Artifact, TrialError
 from wt_build.build.records import Record
-from wt_build.constants import COVERED_SHARE, LEAST_UNIT_SHARE, MOST_HOT_UNITS
+from wt_build.constants import (
+    COVERED_SHARE,
+    LEAST_REACHED_SHARE,
+    LEAST_UNIT_SHARE,
+    MOST_HOT_UNITS,
+    MOST_REACHED_UNITS,
+    REACHED_SHARE,
+)
 from wt_build.measure.workload import Workload
 from wt_build.sandbox.workspace import Workspace
 from wt_build.toolchain.symbols import defined_functions
@@ -36,13 +43,21 @@ class HotSpots:
     def functions_of(self, unit: str) -> list[str]:
         return [name for (owner, name), _ in self.weights.most_common() if owner == unit]
 
-    def hot_units(self, allowed: set[str]) -> dict[str, float]:
+    def _busiest(
+        self, allowed: set[str], covered: float, least: float, most: int
+    ) -> dict[str, float]:
         hot: dict[str, float] = {}
         for unit, share in self.unit_shares.items():
-            enough = sum(hot.values()) >= COVERED_SHARE or len(hot) == MOST_HOT_UNITS
-            if unit in allowed and not enough and share >= LEAST_UNIT_SHARE / (1 if hot else 4):
+            enough = sum(hot.values()) >= covered or len(hot) == most
+            if unit in allowed and not enough and share >= least / (1 if hot else 4):
                 hot[unit] = share
         return hot
+
+    def hot_units(self, allowed: set[str]) -> dict[str, float]:
+        return self._busiest(allowed, COVERED_SHARE, LEAST_UNIT_SHARE, MOST_HOT_UNITS)
+
+    def reached_units(self, allowed: set[str]) -> dict[str, float]:
+        return self._busiest(allowed, REACHED_SHARE, LEAST_REACHED_SHARE, MOST_REACHED_UNITS)
 
 
 def parse_samples(script_output: str) -> Counter[tuple[str, str]]:

@@ -12,7 +12,7 @@ from wt_build.constants import (
     OVERRUN_SHARE,
     SHRINKING_SHARE,
 )
-from wt_build.core.decisions import BASELINE, needing_plugin, sampled_part
+from wt_build.core.decisions import BASELINE, sampled_part
 from wt_build.measure.budget import Budget
 from wt_build.processes import CORES
 
@@ -75,7 +75,7 @@ class Schedule:
             return 0.0 if self.budget.interrupted else self.budget.end
         decisions = incumbent.profile.decisions if incumbent.profile else BASELINE
         end = self.budget.end - self.verifying_seconds(incumbent)
-        if needing_plugin(decisions):  # Its fallback is built too.
+        if incumbent.profile and incumbent.profile.needs_plugin:  # Its fallback is built too.
             end -= 0.5 + max(0.0, incumbent.added_work) / (2 * CORES)
         need = min(1.0, (len(decisions) > 1) / 3 + len(sampled_part(decisions)) / 6)
         return end if is_shrinking else end - need * SHRINKING_SHARE * self.budget.seconds

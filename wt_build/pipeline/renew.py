@@ -6,7 +6,6 @@ from dataclasses import replace
 from wt_build.build.artifact import SHORTAGE, TrialError
 from wt_build.build.products import is_measured
 from wt_build.build.records import replace_remarks
-from wt_build.core.decisions import needing_plugin
 from wt_build.core.errors import UserError
 from wt_build.core.profile import Profile
 from wt_build.core.units import STATE_FOLDER
@@ -35,6 +34,7 @@ def _renewed(stored: StoredProfiles, old: Profile) -> Profile:
     profile = builder.profile(stored.seeds()[0], edited)
     trained = {name for name, unit in profile.units.items() if unit.evidence} - edited
     same = {n: unit for n, unit in old.tuned_units.items() if n in trained and unit.evidence}
+    same = same if old.is_confined == profile.is_confined else {}
     return builder.in_scratch(replace(profile, units=profile.units | same))
 
 
@@ -43,7 +43,7 @@ def renew(session: Session, stored: StoredProfiles, old: Profile) -> Verdict:
     try:
         profile = _renewed(stored, old)
         # Only the plugin's report and the cap on compile time need a trial build.
-        needs_trial = needing_plugin(profile.decisions) or settings.max_compile_growth
+        needs_trial = profile.needs_plugin or settings.max_compile_growth
         trial = target.builder.build_profile(profile) if needs_trial else None
         builds = rebuild(session, target, profile, trial, is_vetted=False)
         replace_remarks(session.workspace.root / STATE_FOLDER / "records", builds[0].records)

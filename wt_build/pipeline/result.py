@@ -25,6 +25,8 @@ class Verdict:
     command: str = ""
     is_stored: bool = False
     notes: list[str] = field(default_factory=list)
+    # Whether each program and library is `measured`, only `changed`, or `unchanged`.
+    changes: dict[str, str] = field(default_factory=dict)
 
     @property
     def profile(self) -> Profile | None:

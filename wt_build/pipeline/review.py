@@ -100,10 +100,8 @@ class _Reviewer:
         if not candidate:
             return self._baseline.artifact
         try:
-            # A hand recipe goes to every unit, not just to the hot ones.
             builder = self._target.builder
-            reached = builder.units if is_recipe else builder.hot
-            return replace(builder, hot=reached).build_uncapped(candidate)
+            return (builder.as_by_hand() if is_recipe else builder).build_uncapped(candidate)
         except TrialError as error:
             return error.reason
 

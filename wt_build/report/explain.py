@@ -76,6 +76,8 @@ def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool
         if "share" in unit.facts:
             functions = unit.facts.get("hot", "").replace(";", ", ")
             about.insert(0, f"{float(unit.facts['share']):.0%} of the time, in {functions}")
+        if (ran := unit.facts.get("ran")) is not None:
+            about.append(f"only the {len(ran.split(','))} of its functions that ran")
         about += ["PGO data"] if unit.evidence else []
         lines.append(f"  {source_of(name)}: {'; '.join(about)}")
         lines += [f"    {line}" for line in _within_unit(name, flags)]

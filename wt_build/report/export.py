@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from wt_build.core.call import Call
-from wt_build.core.decisions import having, in_force, needing_plugin, unit_scope
+from wt_build.core.decisions import having, in_force, needing_plugin, options_with, unit_scope
 from wt_build.core.gcc_flags import HANDS_OFF, flags_for
 from wt_build.core.profile import Profile
 from wt_build.core.units import BUILD_FOLDER, source_of
@@ -33,6 +33,7 @@ def _exported_units(profile: Profile) -> list[_Exported]:
         choices = in_force(profile.decisions, unit_scope(name))
         # The lock keeps what matters of the unit's own command line.
         own = [f"-O{unit.facts.get('level', '2')}", "-c", "unit.c"]
+        declined += options_with("cross-unit") if profile.is_confined else ()
         open_choices = {name: value for name, value in choices.items() if name not in declined}
         if flags := flags_for(Call(own, "/"), open_choices):
             exported.append(_Exported(source_of(name), unit.facts.get("object", ""), tuple(flags)))
@@ -54,6 +55,8 @@ def export_flags(profile: Profile, format_name: str) -> tuple[str, list[str]]:
         losses.append("PGO data is left out, so this is not the measured code, nor its speedup.")
     if needing_plugin(profile.decisions):
         losses.append("CPU clones, and choices for single functions and calls, need the plugin.")
+    if profile.is_confined:
+        losses.append("These flags reach whole files, not just what ran, so LTO is left out.")
     # Make knows a unit only by its object's name, and the other forms only by its source.
     by_object = format_name == "make"
     names = Counter(unit.object if by_object else unit.source for unit in units)

@@ -2,12 +2,20 @@
 
 from typing import TYPE_CHECKING, Any
 
+from wt_build.build.changes import CHANGED, MEASURED, UNCHANGED
 from wt_build.core.units import LOCK_FILE, PGO_FOLDER, SETTINGS_FILE
 from wt_build.report.explain import decision_lines
 
 if TYPE_CHECKING:
     from wt_build.measure.statistics import Speedup
     from wt_build.pipeline.result import TuningResult, Verdict
+
+_CHANGE_HEADINGS = {
+    MEASURED: "Changed and measured",
+    CHANGED: "Changed, since they hold tuned functions",
+    UNCHANGED: "Unchanged",
+}
+_MOST_NAMES = 8
 
 
 def figure(speedup: Speedup) -> str:
@@ -28,6 +36,15 @@ def headline(verdict: Verdict) -> str:
     return f"Tuned: {figure(found.speedup)} over the project's own build, same output."
 
 
+def _change_lines(verdict: Verdict) -> list[str]:
+    lines = []
+    for state, heading in _CHANGE_HEADINGS.items():
+        if names := [name for name, found in verdict.changes.items() if found == state]:
+            more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
+            lines.append(f"{heading}: {', '.join(names[:_MOST_NAMES])}{more}.")
+    return lines
+
+
 def summary_lines(result: TuningResult) -> list[str]:
     verdict, tally = result.verdict, result.tally
     rejected = ", ".join(f"{count} {reason}" for reason, count in tally.rejected.items())
@@ -41,7 +58,12 @@ def summary_lines(result: TuningResult) -> list[str]:
         lines.append(f"Holdout: {figure(found.holdout)}.")
     if verdict.fallback:
         lines.append(f"Where the GCC plugin cannot be built: {figure(verdict.fallback.speedup)}.")
-    lines += [f"{trials}.", *decision_lines(verdict.profile), *result.notes]
+    lines += [
+        f"{trials}.",
+        *decision_lines(verdict.profile),
+        *_change_lines(verdict),
+        *result.notes,
+    ]
     if verdict.is_stored:
         lines.append("Nothing beat the earlier profile, so it stays.")
     else:
@@ -80,6 +102,7 @@ def summary_object(result: TuningResult) -> dict[str, Any]:
         "size": found.size if found and tuned else 1.0,
         "fallback": measurement(verdict.fallback.speedup if verdict.fallback else None),
         "decisions": sorted(verdict.profile.decisions) if verdict.profile else [],
+        "products": verdict.changes,
         "kept_previous": verdict.is_stored and tuned,
         "rebuild": verdict.command or None,
         "hot": result.hot,

@@ -10,10 +10,11 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
+from wt_build.core.call import Call
 from wt_build.core.errors import UserError
 from wt_build.core.units import Layout, is_inside
 from wt_build.sandbox.copying import Copy, under
@@ -212,6 +213,12 @@ class Workspace:
         if not self._relocation and any(is_inside(real, str(folder)) for folder in self.folders):
             return f"{self.base}{real}"
         return real
+
+    def locator(self, cwd: str) -> Callable[[str], str]:
+        return lambda path: str(self.host(path, cwd))
+
+    def link_name(self, call: Call) -> str:
+        return self.layout(call.cwd).link(str(self.host(call.output, call.cwd)))
 
     def layout(self, cwd: str) -> Layout:
         """Names host paths as the shim would for a call made in `cwd`."""

@@ -73,6 +73,8 @@ def changed(space: Space, incumbent: Candidate, changes: Changes) -> Candidate:
         if space.instruction_sets and changes[_WIDER] != UNSET:
             kept |= space.instruction_sets[0 if changes[_WIDER] == "v4" else -1]
     made = kept | space.recipe({name: value for name, value in changes.items() if name != _WIDER})
+    if space.has_plugin and having("cross-unit", made):  # The counts tell it which calls ran.
+        made |= space.recipe(_PGO)
     if space.own_level and "level" not in space.pinned:  # Or the same code would be built twice.
         made -= {Decision(PROGRAM, "level", space.own_level)}
     if having("cpu", made):

@@ -12,6 +12,7 @@ from wt_build.shim.switches import Switches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from wt_build.core.plan import Attempt
     from wt_build.shim.planner import Plan
     from wt_build.shim.record import Recorder
 
@@ -122,7 +123,19 @@ class Job:
         extra = self.recorder.remark_flags(call) if self.recorder else []
         if extra:
             os.environ["CCACHE_DISABLE"] = "1"  # A cache hit writes no remarks.
-        return extra + gcc_flags.relocation_flags(os.environ.get("WARMTUNER_PREFIX_MAP", ""))
+        return extra + _relocation_flags()
+
+    def _carry_out(self, call: Call, attempt: "Attempt", extra: list[str]) -> tuple[int, bytes]:
+        if attempt.plugin or attempt.half:
+            from wt_build.shim import across_units
+        if attempt.plugin:
+            return across_units.link(call, attempt, self.compiler.uncached_driver)
+        driver = self.compiler.argv if attempt.is_cacheable else self.compiler.uncached_argv
+        done = process.run([*driver, *attempt.args, *extra, *_colour(call)], quietly=True)
+        if done[0] or not attempt.half:
+            return done
+        added = across_units.add_halves(call, attempt, self.compiler, _relocation_flags())
+        return added if added[0] else done
 
     def _try_tuned(
         self, call: Call, plan: "Plan", extra: list[str]
@@ -130,9 +143,7 @@ class Job:
         """The last status, what was injected, and the diagnostics of the first failure."""
         status, first_failure = 1, None
         for attempt in plan.attempts:
-            driver = self.compiler.argv if attempt.is_cacheable else self.compiler.uncached_argv
-            argv = [*driver, *attempt.args, *extra, *_colour(call)]
-            status, diagnostics = process.run(argv, quietly=True)
+            status, diagnostics = self._carry_out(call, attempt, extra)
             diagnostics, _ = split_report(diagnostics)
             if status <= 0:
                 process.pass_on(diagnostics)
@@ -191,6 +202,10 @@ class Job:
                 self.recorder.add(call, unit, injected, seconds, record_as)
         except OSError as error:
             notices.say_once(f"could not note a finished call: {error.strerror}")
+
+
+def _relocation_flags() -> list[str]:
+    return gcc_flags.relocation_flags(os.environ.get("WARMTUNER_PREFIX_MAP", ""))
 
 
 def _colour(call: Call) -> list[str]:

@@ -132,15 +132,23 @@ class Planner:
     def for_link(self, call: Call) -> Plan:
         product, problem = self.layout.name(call.path(call.output)), ""
         choices: dict[str, str] = {}
+        plugin = ""
         for section in self.sections:
             own = choices_of(_decisions(section.head))
             is_measured = any(row[0] == product for row in section.values("product"))
-            matters = is_measured or gcc_flags.link_flags(call, own)
-            if matters and section.compiler == self.compiler.identity:
+            crosses, links = gcc_flags.crosses_units(call, own), section.values("link")
+            if not (is_measured or crosses) or section.compiler != self.compiler.identity:
+                continue
+            if is_measured:
+                problem = self._objects_older_than_profile(call, section)
+            if not links:
                 choices |= own
-                if is_measured:
-                    problem = self._objects_older_than_profile(call, section)
-        return Plan(plan_link(call, call.args, choices, bool(self.training_folder)), problem)
+            elif [self.layout.link(call.path(call.output))] in links and self._is_for_this_build(
+                section
+            ):
+                choices, plugin = choices | own, self._plugin
+        attempts = plan_link(call, call.args, choices, bool(self.training_folder), plugin)
+        return Plan(attempts, problem)
 
     def _objects_older_than_profile(self, call: Call, section: lock.Section) -> str:
         """Make relinks with objects from before the profile where it has no dependency files."""

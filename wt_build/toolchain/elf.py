@@ -21,6 +21,11 @@ def is_elf(path: Path) -> bool:
         return file.read(4) == b"\x7fELF"
 
 
+def is_archive(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(7) in (b"!<arch>", b"!<thin>")
+
+
 def is_loaded(section: Any) -> bool:
     return bool(section["sh_flags"] & SH_FLAGS.SHF_ALLOC)
 

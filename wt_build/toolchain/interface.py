@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from wt_build.core.call import Call
 from wt_build.core.decisions import Candidate
+from wt_build.core.profile import Profile
 
 
 class Diagnosis(NamedTuple):
@@ -59,7 +60,7 @@ class Toolchain(Protocol):
         """The file that training wrote for a unit, and each function's count in it."""
 
     def for_older_cpus(
-        self, candidate: Candidate, files: Mapping[Path, Path], own: Mapping[Path, Path], top: Path
+        self, profile: Profile, files: Mapping[Path, Path], own: Mapping[Path, Path], top: Path
     ) -> Iterator[tuple[str, dict[Path, Path]]]:
         """Copies of `files`, below `top`, that take the code which this CPU would not.
 

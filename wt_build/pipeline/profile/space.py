@@ -16,7 +16,6 @@ from wt_build.processes import CORES
 from wt_build.search.context import Context
 from wt_build.search.space import Space, options_for
 from wt_build.settings import Settings
-from wt_build.shim.plugin import UnavailableError
 
 _RUNS_OF_A_TRIAL = 3
 
@@ -31,17 +30,18 @@ class Outlook(NamedTuple):
 
 def look_over(session: Session, target: Target, needs_plugin: bool = False) -> Outlook:
     """With `needs_plugin`, it is an error if the plugin cannot be had."""
-    plugin, notes = "", []
-    try:
-        if session.settings.plugin and session.settings.objective == "time":
-            plugin = target.toolchain.plugin()
-    except UnavailableError as error:
-        if needs_plugin:
-            raise UserError(
-                f"the stored profile needs the GCC plugin, and a retune without it could only "
-                f"lose by that: {error}. Or set plugin = false."
-            ) from error
-        notes.append(f"Tuned without the GCC plugin, and so without CPU clones: {error}.")
+    plugin = target.toolchain.plugin() if target.builder.coverage else ""
+    problem, notes = target.plugin_problem, []
+    if problem and needs_plugin:
+        raise UserError(
+            f"the stored profile needs the GCC plugin, and a retune without it could only "
+            f"lose by that: {problem}. Or set plugin = false."
+        )
+    if problem:
+        notes.append(
+            "Tuned without the GCC plugin, so there are no CPU clones and no LTO, and flags reach "
+            f"all of each hot file: {problem}."
+        )
     surveys = survey_units(session.workspace, target, plugin)
     narrow = find_narrow_scopes(surveys, target.spots) if plugin else None
     return Outlook(_space(session, target, narrow), describe(target, surveys), notes)
@@ -52,6 +52,10 @@ def _denied(settings: Settings, target: Target) -> set[str]:
     denied |= all_options().keys() - options_for(settings.objective).keys()
     if len(target.hot) == 1 or options_with("trained") & settings.pinned.keys():
         denied |= options_with("untrained")
+    if target.builder.coverage:
+        denied |= options_with("early") - options_with("derived") - settings.pinned.keys()
+    elif settings.objective == "time":  # It would change code that never ran.
+        denied |= options_with("cross-unit") - settings.pinned.keys()
     if "unroll-loops" in (*denied, *settings.pinned):
         denied.add("unroll-all-loops")
     return denied
@@ -64,7 +68,8 @@ def _trial_seconds(session: Session, target: Target, centre: Candidate, scope: s
         return baseline.costs.build
     changed = target.builder.reached_by(centre) if scope == PROGRAM else [unit_of(scope)]
     compiled = [target.units[unit] for unit in changed] + baseline.links
-    compiled += target.units.values() if having("cross-unit", centre) else ()
+    joined = target.builder.reached_by(centre) if having("cross-unit", centre) else ()
+    compiled += [target.units[unit] for unit in joined]
     return compiler_seconds(compiled) / CORES + _RUNS_OF_A_TRIAL * baseline.workload.round_seconds
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wt_build.build.artifact import Artifact, TrialError
-from wt_build.core.decisions import PROGRAM, Candidate, Decision, made_at, needing_plugin, unit_of
+from wt_build.core.decisions import PROGRAM, Candidate, Decision, made_at, unit_of
 from wt_build.core.errors import UserError
 from wt_build.core.profile import DamagedLockError, Profile, read_profiles
 from wt_build.core.units import source_of
@@ -65,7 +65,7 @@ class StoredProfiles:
 
     @property
     def needs_plugin(self) -> bool:
-        return bool((current := self.current()) and needing_plugin(current.decisions))
+        return bool((current := self.current()) and current.needs_plugin)
 
     def seeds(self) -> list[Candidate]:
         """The rivals' decisions, for the units that still exist."""
@@ -84,11 +84,16 @@ class StoredProfiles:
 
         return any(
             any(map(is_forbidden, profile.decisions))
-            or (needing_plugin(profile.decisions) and not settings.plugin)
+            or (profile.needs_plugin and not settings.plugin)
             or not space.pinned.items() <= made_at(profile.decisions, PROGRAM).items()
             or any(matches(source_of(unit), settings.exclude) for unit in profile.tuned_units)
             for profile in self.rivals
         )
+
+    @property
+    def changes_unrun_code(self) -> bool:
+        """Where a new profile would not, so that speed alone must not keep this one."""
+        return bool(self.main and self.target.builder.coverage and not self.main.is_confined)
 
     def build_what_applies(self) -> Artifact | None:
         """What users get today from a rival that no longer applies in full."""

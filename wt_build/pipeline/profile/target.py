@@ -8,6 +8,7 @@ from pathlib import Path
 from wt_build.build.artifact import Artifact, TrialError
 from wt_build.build.backends import Backend, RealBuild, Replay
 from wt_build.build.builder import Builder
+from wt_build.build.coverage import Coverage
 from wt_build.build.graph import Link, LinkReader
 from wt_build.build.inputs import bootstrapped_units, facts_of, member_sources
 from wt_build.build.records import Record
@@ -16,10 +17,12 @@ from wt_build.constants import LEAST_OWN_SHARE, SLOW_COMPILE_SECONDS
 from wt_build.core.decisions import BASELINE
 from wt_build.core.errors import UserError
 from wt_build.core.gcc_flags import optimises_at_link, reason_to_leave_alone
+from wt_build.core.link_line import linker_words, redirected_symbols
 from wt_build.core.units import source_of
 from wt_build.measure import hotspots
 from wt_build.measure.hotspots import HotSpots
 from wt_build.pipeline.record.session import Session
+from wt_build.shim.plugin import UnavailableError
 from wt_build.shim.switches import matches
 from wt_build.toolchain import symbols
 from wt_build.toolchain.detection import identity, toolchain_of
@@ -37,6 +40,8 @@ class Target:
     hot: dict[str, float]
     # Objects and archives that were linked, but never seen being compiled.
     unseen: list[str]
+    # Why the plugin, which the settings allow, cannot be had.
+    plugin_problem: str = ""
 
     @property
     def units(self) -> dict[str, Record]:
@@ -51,8 +56,8 @@ class Target:
     def is_replayed(self) -> bool:
         return isinstance(self.builder.backend, Replay)
 
-    def with_hot(self, hot: dict[str, float]) -> Target:
-        return replace(self, hot=hot, builder=replace(self.builder, hot=hot))
+    def reaching(self, units: list[str]) -> Target:
+        return replace(self, builder=replace(self.builder, reached=units))
 
     @property
     def notes(self) -> list[str]:
@@ -154,8 +159,22 @@ def _target(
     spots = spots or _counted_spots(session, trainer, set(units))
     hot = _chosen_by_user(session, units) if settings.hot else spots.hot_units(set(units))
     parts = backend, trainer, baseline.exports, baseline.caps
-    builder = Builder(workspace, settings, toolchain.identity, *parts, units, hot)
+    reached = hot if settings.hot else spots.reached_units(set(units))
+    builder = Builder(workspace, settings, toolchain.identity, *parts, units, reached)
+    try:
+        if settings.plugin and settings.objective == "time" and toolchain.plugin():
+            builder = replace(builder, coverage=_coverage(session, builder, spots))
+    except UnavailableError as error:
+        return Target(toolchain, builder, skipped, spots, hot, unseen, str(error))
     return Target(toolchain, builder, skipped, spots, hot, unseen)
+
+
+def _coverage(session: Session, builder: Builder, spots: HotSpots) -> Coverage:
+    workspace, links = session.workspace, session.baseline.links
+    sampled = {unit: spots.functions_of(unit) for unit in builder.reached}
+    redirected = {name for link in links for name in redirected_symbols(linker_words(link.call))}
+    names = {workspace.link_name(link.call) for link in links}
+    return Coverage(replace(builder.trainer, is_confined=True), sampled, redirected, sorted(names))
 
 
 def _is_named(session: Session, patterns: list[str], record: Record) -> bool:

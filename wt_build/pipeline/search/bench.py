@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from wt_build.build.artifact import Artifact, TrialError
-from wt_build.core.decisions import BASELINE, Candidate
+from wt_build.core.decisions import Candidate
 from wt_build.measure.confirmation import slowed_command, speedups_by_command
 from wt_build.measure.racing import Racer
 from wt_build.pipeline.profile.target import Target
@@ -17,9 +17,10 @@ from wt_build.toolchain.interface import UnsafeCodeError
 def check_on_older_cpus(session: Session, target: Target, artifact: Artifact) -> None:
     """Runs the code that this CPU would not take. Raises TrialError."""
     baseline, folder = session.baseline, session.workspace.new_folder()
-    candidate = artifact.profile.decisions if artifact.profile else BASELINE
+    if not artifact.profile:
+        return
     own = baseline.artifact.files
-    copies = target.toolchain.for_older_cpus(candidate, artifact.files, own, folder)
+    copies = target.toolchain.for_older_cpus(artifact.profile, artifact.files, own, folder)
     cpu = ""
     try:
         for cpu, files in copies:  # noqa: B007

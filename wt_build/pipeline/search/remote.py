@@ -31,7 +31,7 @@ class _Brief(NamedTuple):
 
     name: str
     compiler: str
-    hot: dict[str, float]
+    reached: list[str]
 
 
 class _WorkerCopy:
@@ -44,11 +44,11 @@ class _WorkerCopy:
             target = find_target(session)
             if target.toolchain.identity != brief.compiler:
                 raise UserError(f"it has {target.toolchain.identity}, not {brief.compiler}")
-            if brief.hot.keys() - target.units.keys():
+            if {*brief.reached} - target.units.keys():
                 raise UserError("it builds the hot sources with other options")
             self.close = stack.pop_all().close
         self._session = session.with_budget(session.settings.budget_seconds, ships=False)
-        self._target = target.with_hot(brief.hot)
+        self._target = target.reaching(brief.reached)
         self._evaluator: Evaluator | None = None
 
     def screen(self, incumbent: Candidate, trials: list[Trial], until: float) -> list[Trial]:
@@ -94,7 +94,8 @@ class RemoteEvaluator(contextlib.AbstractContextManager[object]):
         self._client = client
         self._local = local
         self._budget = session.budget
-        self._brief = _Brief(os.urandom(8).hex(), target.toolchain.identity, target.hot)
+        reached = list(target.builder.reached)
+        self._brief = _Brief(os.urandom(8).hex(), target.toolchain.identity, reached)
         self._bundle = send(client, Bundle.of(session.workspace.root, session.settings))
         self.has_time, self.time_left = local.has_time, local.time_left
         self.screened = 0

@@ -100,6 +100,7 @@ def search(
     )
     current = stored.current()
     flaw = "the settings no longer allow its flags" * stored.is_ruled_out(space)
+    flaw = flaw or "it also changes code that the workload never ran" * stored.changes_unrun_code
     if flaw or (current and not all(map(space.allows, current.decisions))):
         current = None
     seeds: list[Candidate] = journal.seeds()

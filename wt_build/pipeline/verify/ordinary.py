@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from wt_build.build import recording
 from wt_build.build.artifact import SHORTAGE, Artifact, TrialError
+from wt_build.build.changes import product_changes, with_object_code
 from wt_build.build.interception import with_scripts
 from wt_build.build.records import Record
 from wt_build.core.errors import MachineError
@@ -26,6 +27,8 @@ class OrdinaryBuild:
     command: str
     artifact: Artifact
     records: list[Record]
+    # What became of each program and library.
+    changes: dict[str, str]
 
 
 def _is_simple(command: str) -> bool:
@@ -117,7 +120,9 @@ class Rebuilder:
             raise TrialError(_NOT_TUNED, f": it did not rebuild {names}")
         self._baseline.exports.require_same()  # The workload may not use them all.
         artifact = Artifact.collect(list(self._baseline.products), workspace.new_folder())
-        return OrdinaryBuild(command, replace(artifact, profile=profiles[0]), records)
+        changes = product_changes(workspace, self._baseline.records, records, self._baseline.links)
+        artifact = replace(artifact, profile=with_object_code(profiles[0], records))
+        return OrdinaryBuild(command, artifact, records, changes)
 
     def build(self, profiles: list[Profile], strict: bool = True) -> OrdinaryBuild:
         """Builds from a fresh copy of the user's tree, and runs --test there. Raises TrialError."""

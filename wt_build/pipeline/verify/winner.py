@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from wt_build.build.artifact import Artifact, TrialError
 from wt_build.constants import MOST_FINALISTS
-from wt_build.core.decisions import needing_plugin, unit_of
+from wt_build.core.decisions import having, needing_plugin, unit_of
 from wt_build.core.plugin_flags import argument_for
 from wt_build.core.profile import Profile
 from wt_build.measure.confirmation import Confirmation, confirm, is_slower
@@ -78,10 +78,12 @@ def rebuild(
     if is_other_code or not (trial and is_vetted):
         check_on_older_cpus(session, target, built.artifact)
     plain = profile.decisions - needing_plugin(profile.decisions)
-    if plain and plain != profile.decisions and not (is_stored or is_other_code):
+    if profile.is_confined:  # Plain flags would take these to every unit.
+        plain -= having("whole", plain) | having("cpu", plain)
+    if plain and profile.needs_plugin and not (is_stored or is_other_code):
         with contextlib.suppress(TrialError):
             # Trial builds have just proved true to life, so only --test needs an ordinary one.
-            fallback = target.builder.build(plain)
+            fallback = target.builder.without_plugin().build(plain)
             assert fallback.profile
             described = annotated(session, target, fallback.profile)
             if session.settings.test:
@@ -109,4 +111,4 @@ def judge(session: Session, builds: list[OrdinaryBuild], stale: Artifact | None 
         for artifact, each in zip(artifacts, found, strict=True)
         if isinstance(each, Confirmation) and not each.objection
     ]
-    return Verdict("", confirmed, main, builds[0].command)
+    return Verdict("", confirmed, main, builds[0].command, changes=builds[0].changes)

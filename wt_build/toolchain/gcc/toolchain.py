@@ -6,6 +6,7 @@ from pathlib import Path
 from wt_build.core import gcc_flags, plugin_flags
 from wt_build.core.call import Call
 from wt_build.core.decisions import PROGRAM, Candidate, Decision, from_choices
+from wt_build.core.profile import Profile
 from wt_build.shim import harvest
 from wt_build.toolchain.gcc import clones, queries
 from wt_build.toolchain.gcc.counters import branch_counts, function_names
@@ -78,15 +79,17 @@ class Gcc:
         return written, {names.get(n, "?"): count for n, count in counts.items() if count}
 
     def for_older_cpus(
-        self, candidate: Candidate, files: Mapping[Path, Path], own: Mapping[Path, Path], top: Path
+        self, profile: Profile, files: Mapping[Path, Path], own: Mapping[Path, Path], top: Path
     ) -> Iterator[tuple[str, dict[Path, Path]]]:
-        options, fuses = {d.option for d in candidate}, clones.fuses_complex_arithmetic
-        may_fuse = options & {"clones", "fp-contract"} and "fast-math" not in options
-        if may_fuse and any(fuses(file) and not fuses(own[place]) for place, file in files.items()):
+        candidate, is_confined = profile.decisions, profile.is_confined
+        options, fusing = {d.option for d in candidate}, clones.fusing_functions
+        # The plugin sees to this itself, where it brings in the instructions.
+        may_fuse = "fp-contract" in options and not ("fast-math" in options or is_confined)
+        if may_fuse and any(fusing(file) - fusing(own[place]) for place, file in files.items()):
             raise UnsafeCodeError("GCC fused a multiply and an add")
         levels = {decision.value for decision in candidate if decision.option == "clones"}
         for cpu in _OLDER_CPUS[max(levels)] if levels else ():
             copies = {place: top / f"{cpu}-{number}" for number, place in enumerate(files)}
-            if not sum(clones.pretend_cpu(files[place], copies[place], cpu) for place in files):
-                raise UnsafeCodeError("clones could not be checked in a program without symbols")
+            for place, file in files.items():
+                clones.pretend_cpu(file, copies[place], cpu)
             yield cpu, copies

@@ -1,0 +1,129 @@
+// Gives the tuned flags to the functions that ran, and to no others.
+//
+// The command line is the project's own, so every function starts with the project's options, and
+// the passes up to GCC's profile pass are the same for every candidate.
+#pragma once
+
+struct confinement {
+    bool is_on = false;
+    // Checksums of names, since a unit's names may be too long for a command line.
+    std::set<std::string> ran;
+    // Where `ran` comes from samples, it lacks what was inlined.
+    bool takes_callees = false;
+    std::vector<std::string> flags;
+    std::string target;
+    bool brings_fma = false;
+};
+
+// zlib's CRC-32, of the name in the source: GCC numbers its copies after a dot.
+inline std::string checksum_of(cgraph_node *node) {
+    std::string name = split(name_of(node), '.')[0];
+    uint32_t sum = ~0u;
+    for (unsigned char letter : name) {
+        sum ^= letter;
+        for (int bit = 0; bit < 8; bit++)
+            sum = sum >> 1 ^ (sum & 1 ? 0xedb88320 : 0);
+    }
+    char text[9];
+    sprintf(text, "%08x", ~sum);
+    return text;
+}
+
+inline void mark_tuned(cgraph_node *node, bool takes_callees) {
+    if (is_tuned(node) || !node->has_gimple_body_p())
+        return;
+    mark(node, TUNED);
+    for (cgraph_edge *call = node->callees; call && takes_callees; call = call->next_callee)
+        mark_tuned(call->callee->ultimate_alias_target(), true);
+}
+
+// Whether the project's own build would be likely to inline it.
+inline bool is_small(cgraph_node *node) {
+    int size = 0;
+    each_statement(node, [&](gimple *statement) { size += estimate_num_insns(statement, &eni_size_weights); });
+    int limit = DECL_DECLARED_INLINE_P(node->decl) ? param_max_inline_insns_single : param_max_inline_insns_auto;
+    return !DECL_UNINLINABLE(node->decl) && size <= limit + 10;  // The call itself is saved.
+}
+
+inline bool has_loop(cgraph_node *node) { return number_of_loops(DECL_STRUCT_FUNCTION(node->decl)) > 1; }
+
+// Tuned and untuned code are never inlined into each other. So that neither loses its small
+// helpers, each side calls its own copy of them. Returns the copies that the tuned side got.
+inline std::vector<cgraph_node *> copy_shared_helpers() {
+    std::vector<cgraph_node *> callers = functions_with_bodies(), unrun;
+    std::map<cgraph_node *, cgraph_node *> other_side;
+    for (size_t next = 0; next < callers.size(); next++)
+        for (cgraph_edge *call = callers[next]->callees; call; call = call->next_callee) {
+            cgraph_node *callee = call->callee->ultimate_alias_target();
+            bool tuned = is_tuned(call->caller);
+            if (is_tuned(callee) == tuned || !copyable_callee(call))
+                continue;
+            if (!other_side.count(callee)) {
+                if (!is_small(callee) || (tuned && has_loop(callee)))
+                    continue;
+                cgraph_node *copy = private_copy(callee, tuned ? "tuned" : "untuned");
+                tuned ? mark(copy, TUNED) : unmark(copy, TUNED);
+                other_side[other_side[copy] = callee] = copy;
+                callers.push_back(copy);
+                if (tuned)
+                    unrun.push_back(copy);
+            }
+            redirect(call, other_side[callee]);
+        }
+    return unrun;
+}
+
+inline void give_tuned_options(cgraph_node *node, tree options, const confinement &wanted) {
+    if (!has_attribute(node, "optimize"))
+        DECL_FUNCTION_SPECIFIC_OPTIMIZATION(node->decl) = options;
+    if (wanted.target.empty() || has_own_target(node) || obstacle_to_wider_vectors(node))
+        return;
+    if (wanted.brings_fma)
+        forbid_fusing(node);
+    std::string target = wanted.target + (wanted.brings_fma && !can_unfuse ? ",no-fma,no-avx512f" : "");
+    targetm.target_option.valid_attribute_p(node->decl, NULL_TREE, TREE_VALUE(target_attribute(node, target)), 0);
+}
+
+// Before GCC reads the counts. Returns the tuned functions that never ran.
+inline std::vector<cgraph_node *> confine(const confinement &wanted) {
+    for (cgraph_node *node : functions_with_bodies())
+        if (wanted.ran.count(checksum_of(node)))
+            mark_tuned(node, wanted.takes_callees);
+    std::vector<cgraph_node *> unrun = copy_shared_helpers();
+    tree options = options_with(wanted.flags);
+    for (cgraph_node *node : functions_with_bodies()) {
+        if (is_tuned(node))
+            give_tuned_options(node, options, wanted);
+        if (!is_tuned(node) || std::count(unrun.begin(), unrun.end(), node))
+            mark(node, "no_profile_instrument_function");
+    }
+    return unrun;
+}
+
+inline std::vector<cgraph_node *> tuned_functions() {
+    std::vector<cgraph_node *> tuned;
+    for (cgraph_node *node : functions_with_bodies())
+        if (is_tuned(node))
+            tuned.push_back(node);
+    return tuned;
+}
+
+// Of a C++ inline function the linker keeps one unit's version. That may be an untuned one, an
+// uncounted one, or another function of the same name.
+inline void call_own_inline_functions(const std::vector<cgraph_node *> &callers) {
+    call_private_copies(callers, [](cgraph_node *callee) { return DECL_COMDAT(callee->decl); });
+}
+
+// Last of all, since GCC forgets what a call may not do whenever it rebuilds its graph.
+inline void keep_apart() {
+    for (cgraph_node *node : functions_with_bodies()) {
+        if (!is_tuned(node) && opt_for_fn(node->decl, flag_branch_probabilities))
+            change_options(node, [](gcc_options &options, gcc_options &) { options.x_flag_branch_probabilities = 0; });
+        for (cgraph_edge *call = node->callees; call; call = call->next_callee) {
+            cgraph_node *callee = call->callee->ultimate_alias_target();
+            if (callee->has_gimple_body_p() && is_tuned(callee) != is_tuned(node) &&
+                !DECL_EXTERNAL(callee->decl) && !has_attribute(callee, "always_inline"))
+                call->inline_failed = CIF_FUNCTION_NOT_INLINABLE;
+        }
+    }
+}

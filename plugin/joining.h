@@ -1,0 +1,54 @@
+// What the plugin does within LTO, where the hot halves of several units meet.
+#pragma once
+
+// What the shim has learnt from the linker about global variables. No pointer can reach these.
+// Those with a value are never written.
+using sealed_globals = std::map<std::string, std::string>;
+
+// A clone's calls to other units go to their clones, as its calls within its unit do.
+inline void join_clones() {
+    cgraph_node *caller;
+    FOR_EACH_DEFINED_FUNCTION(caller)
+        for (const char *level : {"warmtuner v3", "warmtuner v4"})
+            for (cgraph_edge *call = has_attribute(caller, level) ? caller->callees : nullptr; call; call = call->next_callee) {
+                cgraph_node *callee = call->callee;
+                if (callee->get_availability(caller) < AVAIL_AVAILABLE || has_attribute(callee, level))
+                    continue;
+                for (cgraph_edge *onward = callee->callees; onward; onward = onward->next_callee)
+                    if (has_attribute(onward->callee, level) && !name_of(onward->callee).rfind(name_of(callee) + ".x86_64_", 0))
+                        call->redirect_callee(onward->callee);
+            }
+}
+
+inline bool has_inlined_from_elsewhere(cgraph_node *node, int unit) {
+    for (cgraph_edge *call = node->callees; call; call = call->next_callee)
+        if (!call->inline_failed && (call->callee->unit_id != unit || has_inlined_from_elsewhere(call->callee, unit)))
+            return true;
+    return false;
+}
+
+// After inlining has been decided.
+inline void finish_joining(const sealed_globals &sealed) {
+    cgraph_node *node;
+    FOR_EACH_FUNCTION(node) {
+        // Two units may use the same memory under different types, and each be right by itself.
+        if (node->definition && !node->inlined_to && has_inlined_from_elsewhere(node, node->unit_id))
+            change_options(node, [](gcc_options &options, gcc_options &) { options.x_flag_strict_aliasing = 0; });
+        std::string name = name_of(node);
+        size_t end = name.size() - OPAQUE.size();
+        if (name.size() > OPAQUE.size() && name.substr(end) == OPAQUE)
+            symtab->change_decl_assembler_name(node->decl, get_identifier(("*" + name.substr(0, end)).c_str()));
+    }
+    varpool_node *variable;
+    FOR_EACH_VARIABLE(variable) {
+        auto found = sealed.find(name_of(variable));
+        tree decl = variable->decl;
+        if (found == sealed.end() || !DECL_EXTERNAL(decl) || !is_gimple_reg_type(TREE_TYPE(decl)))
+            continue;
+        DECL_NONALIASED(decl) = 1;
+        if (!found->second.empty() && INTEGRAL_TYPE_P(TREE_TYPE(decl))) {
+            TREE_READONLY(decl) = 1;
+            DECL_INITIAL(decl) = build_int_cst(TREE_TYPE(decl), atoll(found->second.c_str()));
+        }
+    }
+}

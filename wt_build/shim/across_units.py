@@ -1,0 +1,48 @@
+"""Carries out the steps of cross-unit optimisation: a compile's halves, and the link of them."""
+
+import os
+import subprocess
+import tempfile
+
+from wt_build.core.call import Call
+from wt_build.core.halves import HalvesError, compile_halves
+from wt_build.core.hot_link import HotLink
+from wt_build.core.plan import Attempt
+from wt_build.shim.compilers import Compiler
+
+
+def _run(argv: list[str]) -> tuple[int, bytes]:
+    english = {**os.environ, "LANGUAGE": "C"}  # The linker's trace is read.
+    done = subprocess.run(
+        argv, env=english, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, close_fds=False
+    )
+    return done.returncode, done.stdout
+
+
+def add_halves(
+    call: Call, attempt: Attempt, compiler: Compiler, extra: list[str]
+) -> tuple[int, bytes]:
+    """To the object that `attempt` has just made. Gives the status and the diagnostics."""
+    tuned = Call(attempt.args, call.cwd, lambda: compiler.identity)
+    driver = [compiler.uncached_driver, *extra]
+    try:
+        with tempfile.TemporaryDirectory(prefix="wt-") as scratch:
+            halves = compile_halves(tuned, call, attempt.half, scratch, lambda a: _run(driver + a))
+    except HalvesError as error:
+        return error.status, error.printed
+    if halves:
+        with open(output := call.path(call.output), "rb") as file:
+            whole = halves.after(file.read())
+        os.unlink(output)  # It may be a hard link into a compiler cache.
+        with open(output, "wb") as file:
+            file.write(whole)
+    return 0, b""
+
+
+def link(call: Call, attempt: Attempt, driver: str) -> tuple[int, bytes]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="wt-") as scratch:
+            joining = HotLink(call, driver, scratch, _run, lambda at: os.path.join(call.cwd, at))
+            return 0, joining.link(attempt.plugin, call.output)
+    except HalvesError as error:
+        return error.status, error.printed
