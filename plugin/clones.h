@@ -76,7 +76,8 @@ inline const char *obstacle_to_cloning(cgraph_node *node) {
     if (!is_x86_64())
         return "the target is not x86-64";
     if (has_own_target(node) || has_attribute(node, "always_inline") || has_attribute(node, "section") ||
-        has_attribute(node, "optimize"))
+        has_own_level(node) || opt_for_fn(decl, flag_unsafe_math_optimizations) ||
+        opt_for_fn(decl, flag_associative_math))
         return "the source says how to compile it";
     if (!tree_versionable_function_p(decl) || stdarg_p(TREE_TYPE(decl)) || DECL_STATIC_CHAIN(decl) ||
         DECL_STRUCT_FUNCTION(decl)->calls_setjmp || DECL_EXTERNAL(decl) || node->calls_comdat_local ||

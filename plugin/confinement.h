@@ -73,9 +73,7 @@ inline std::vector<cgraph_node *> copy_shared_helpers() {
     return unrun;
 }
 
-inline void give_tuned_options(cgraph_node *node, tree options, const confinement &wanted) {
-    if (!has_attribute(node, "optimize"))
-        DECL_FUNCTION_SPECIFIC_OPTIMIZATION(node->decl) = options;
+inline void give_tuned_target(cgraph_node *node, const confinement &wanted) {
     if (wanted.target.empty() || has_own_target(node) || obstacle_to_wider_vectors(node))
         return;
     if (wanted.brings_fma)
@@ -90,10 +88,14 @@ inline std::vector<cgraph_node *> confine(const confinement &wanted) {
         if (wanted.ran.count(checksum_of(node)))
             mark_tuned(node, wanted.takes_callees);
     std::vector<cgraph_node *> unrun = copy_shared_helpers();
-    tree options = options_with(wanted.flags);
+    std::map<std::vector<std::string>, tree> options;
     for (cgraph_node *node : functions_with_bodies()) {
-        if (is_tuned(node))
-            give_tuned_options(node, options, wanted);
+        if (is_tuned(node) && !has_own_level(node)) {
+            tree &known = options[own_flags(node)];
+            known = known ? known : options_with(wanted.flags, own_flags(node));
+            DECL_FUNCTION_SPECIFIC_OPTIMIZATION(node->decl) = known;
+            give_tuned_target(node, wanted);
+        }
         if (!is_tuned(node) || std::count(unrun.begin(), unrun.end(), node))
             mark(node, "no_profile_instrument_function");
     }

@@ -172,6 +172,8 @@ class halves {
         DECL_COMDAT(decl) = DECL_WEAK(decl) = DECL_COMMON(decl) = DECL_PRESERVE_P(decl) = 0;
         node->force_output = node->forced_by_abi = node->externally_visible = node->no_reorder = false;
         node->resolution = LDPR_UNKNOWN;
+        if (variable && decl_function_context(decl))  // Or LTO would take it for a local one.
+            DECL_CONTEXT(decl) = NULL_TREE;
         if (keeps_value)
             return;
         if (cgraph_node *function = dyn_cast<cgraph_node *>(node)) {

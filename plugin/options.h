@@ -10,26 +10,47 @@ template <class Change> void change_options(cgraph_node *node, Change change) {
     DECL_FUNCTION_SPECIFIC_OPTIMIZATION(node->decl) = build_optimization_node(&options, &explicitly);
 }
 
-// The options that a function would have if `flags` ended the command line.
-inline tree options_with(const std::vector<std::string> &flags) {
+inline std::vector<cl_decoded_option> decoded(const std::vector<std::string> &flags) {
     std::vector<const char *> words{"warmtuner"};
     for (const std::string &flag : flags)
-        words.push_back(ggc_strdup(flag.c_str()));
-    cl_decoded_option *added;
+        words.push_back(xstrdup(flag.c_str()));
+    cl_decoded_option *options;
     unsigned count;
-    decode_cmdline_options_to_array_default_mask(words.size(), words.data(), &added, &count);
-    // A level resets all that it implies, and -fprofile-use turns on passes that the project may
-    // have turned off. So its own choices are made again, both before and after.
-    std::vector<cl_decoded_option> all{added[0]};
-    for (bool is_after : {false, true}) {
-        all.insert(all.end(), added + 1, added + (is_after ? count : 1));
-        for (unsigned i = 1; i < save_decoded_options_count; i++) {
-            size_t index = save_decoded_options[i].opt_index;
-            if (index < cl_options_count && cl_options[index].flags & CL_OPTIMIZATION &&
-                !(is_after && cl_options[index].opt_text[1] == 'O'))
-                all.push_back(save_decoded_options[i]);
+    decode_cmdline_options_to_array_default_mask(words.size(), words.data(), &options, &count);
+    return {options + 1, options + count};
+}
+
+// What a function's `optimize` attributes and pragmas say, as flags.
+inline std::vector<std::string> own_flags(cgraph_node *node) {
+    std::vector<std::string> flags;
+    for (tree said = DECL_ATTRIBUTES(node->decl); (said = lookup_attribute("optimize", said)); said = TREE_CHAIN(said))
+        for (tree list = TREE_VALUE(said); list; list = TREE_CHAIN(list)) {
+            tree value = TREE_VALUE(list);
+            for (const std::string &word : split(TREE_CODE(value) == STRING_CST ? TREE_STRING_POINTER(value) : "O", ',')) {
+                bool is_level = ISDIGIT(word[0]) || word == "s";
+                flags.push_back((word[0] == '-' ? "" : word[0] == 'O' ? "-" : is_level ? "-O" : "-f") + word);
+            }
         }
+    return flags;
+}
+
+inline bool has_own_level(cgraph_node *node) {
+    std::vector<std::string> flags = own_flags(node);
+    return std::any_of(flags.begin(), flags.end(), [](const std::string &flag) { return flag[1] == 'O'; });
+}
+
+// The options that a function would have if `flags` ended the command line, and its source said
+// `in_source`. A level resets all that it implies, and -fprofile-use turns on passes that the
+// project may have turned off. So the project's own choices are made again after them.
+inline tree options_with(const std::vector<std::string> &flags, const std::vector<std::string> &in_source) {
+    std::vector<cl_decoded_option> all{save_decoded_options[0]}, again;
+    for (unsigned i = 1; i < save_decoded_options_count; i++) {
+        size_t index = save_decoded_options[i].opt_index;
+        if (index < cl_options_count && cl_options[index].flags & CL_OPTIMIZATION)
+            (cl_options[index].opt_text[1] == 'O' ? all : again).push_back(save_decoded_options[i]);
     }
+    for (const auto &more : {again, decoded(flags), again, decoded(in_source)})
+        all.insert(all.end(), more.begin(), more.end());
 
     gcc_options own = global_options, own_explicitly = global_options_set;
     decode_options(&global_options, &global_options_set, all.data(), all.size(), UNKNOWN_LOCATION,

@@ -20,7 +20,8 @@ from wt_build.measure.workload import Workload
 from wt_build.sandbox.workspace import Workspace
 from wt_build.toolchain.symbols import defined_functions
 
-_SAMPLE_NANOSECONDS = 250_000
+# Enough to tell a unit with a 500th of the time from one with none, at rates that perf keeps up.
+_WANTED_SAMPLES, _SHORTEST_PERIOD, _LONGEST_PERIOD = 4000, 40_000, 250_000
 _SAMPLE = re.compile(r"^\s*[0-9a-f]+ (\S+) \((.*)\)$", re.MULTILINE)
 
 
@@ -60,6 +61,10 @@ class HotSpots:
         return self._busiest(allowed, REACHED_SHARE, LEAST_REACHED_SHARE, MOST_REACHED_UNITS)
 
 
+def _nanoseconds_between_samples(run_seconds: float) -> int:
+    return min(max(int(1e9 * run_seconds / _WANTED_SAMPLES), _SHORTEST_PERIOD), _LONGEST_PERIOD)
+
+
 def parse_samples(script_output: str) -> Counter[tuple[str, str]]:
     """Counts by symbol and binary, from `perf script -F ip,sym,dso`."""
     return Counter(_SAMPLE.findall(script_output))
@@ -70,7 +75,8 @@ def sample(
 ) -> Counter[tuple[str, Path]] | None:
     """Samples by symbol and binary. None where perf is missing or not allowed."""
     data = workspace.new_folder()
-    record = f"perf record -q -N -B --no-bpf-event -e cpu-clock:u -c {_SAMPLE_NANOSECONDS}"
+    period = _nanoseconds_between_samples(workload.usual_seconds)
+    record = f"perf record -q -N -B --no-bpf-event -e cpu-clock:u -c {period}"
     # One file for each command, named by its shell's process id.
     wrapper = ["sh", "-c", f'exec {record} -o "$0/$$" -- "$@"', str(data)]
     try:
@@ -109,7 +115,7 @@ def attribute(
         defining = [record for record in defining if record in members[product]] or defining
         for record in defining:
             weights[record.unit, symbol.partition(".")[0]] += -(-count // len(defining))
-    share = sum(own.values()) * _SAMPLE_NANOSECONDS / 1e9 / run_seconds
+    share = sum(own.values()) * _nanoseconds_between_samples(run_seconds) / 1e9 / run_seconds
     if share > 0.05 and weights.total() < sum(own.values()) / 4:
         return None
     binaries: Counter[str] = Counter()
