@@ -186,35 +186,95 @@ inline void emit_dispatch(cgraph_node *node, const std::map<std::string, cgraph_
     pop_cfun();
 }
 
-// `target` is what the tuned functions have been given besides.
-inline void make_clones(std::vector<decision> &decisions, const std::string &target) {
-    std::map<std::string, cgraph_node *> functions = defined_functions();
-    std::vector<cgraph_node *> cloned;  // In an order that is the same in every run.
+// Tuned code calls its own unit's copy of a C++ inline function.
+inline bool has_only_known_callers(cgraph_node *node) {
+    return !node->address_taken && !node->force_output &&
+           (!TREE_PUBLIC(node->decl) || (DECL_COMDAT(node->decl) && is_tuned(node)));
+}
+
+inline std::vector<cgraph_node *> callers_of(cgraph_node *node) {
+    std::vector<cgraph_node *> callers;
+    node->call_for_symbol_and_aliases([](cgraph_node *name, void *found) {
+        for (cgraph_edge *call = name->callers; call; call = call->next_caller)
+            static_cast<std::vector<cgraph_node *> *>(found)->push_back(call->caller);
+        return false;
+    }, &callers, true);
+    return callers;
+}
+
+class cloning {
+    std::vector<cgraph_node *> originals;  // In an order that is the same in every run.
+    std::map<cgraph_node *, std::string> levels;
     std::map<cgraph_node *, std::map<std::string, cgraph_node *>> clones;
-    for (decision &made : decisions) {
-        if (made.kind != "clones" || !functions.count(made.fields[0]))
-            continue;
-        cgraph_node *node = functions[made.fields[0]];
-        if ((made.obstacle = obstacle_to_cloning(node)))
-            continue;
-        cloned.push_back(node);
-        for (const std::string &level : split(made.fields[1], ',')) {
-            if (level == "v4" && !can_unfuse)
-                continue;
-            std::string features = (target.empty() || !is_tuned(node) ? "" : target + ",") + features_of(level);
-            if (cgraph_node *clone = private_copy(node, ("x86_64_" + level).c_str(), target_attribute(node, features))) {
-                mark(clones[node][level] = clone, ("warmtuner " + level).c_str());
-                if (level == "v4")
-                    forbid_fusing(clone);
+
+    // GCC inlines a function that has one call. It would have two, unless it is cloned as well.
+    void add_callees_with_one_call() {
+        for (size_t next = 0; next < originals.size(); next++)
+            for (cgraph_edge *call = originals[next]->callees; call; call = call->next_callee) {
+                cgraph_node *callee = copyable_callee(call);
+                if (callee && is_tuned(callee) && has_only_known_callers(callee) &&
+                    callers_of(callee).size() == 1 && !obstacle_to_cloning(callee))
+                    add(callee, levels[originals[next]]);
             }
+    }
+
+    bool needs_dispatch(cgraph_node *node) {
+        std::vector<cgraph_node *> callers = callers_of(node);
+        return !has_only_known_callers(node) || callers.empty() ||
+               std::any_of(callers.begin(), callers.end(), [&](cgraph_node *caller) {
+                   return !levels.count(caller) || levels[caller] != levels[node];
+               });
+    }
+
+    void copy(cgraph_node *node, const std::string &level, const std::string &target) {
+        std::string features = (target.empty() || !is_tuned(node) ? "" : target + ",") + features_of(level);
+        cgraph_node *clone = private_copy(node, ("x86_64_" + level).c_str(), target_attribute(node, features));
+        if (!clone)
+            return;
+        mark(clones[node][level] = clone, ("warmtuner " + level).c_str());
+        if (level == "v4")
+            forbid_fusing(clone);
+    }
+
+    void call_clones(cgraph_node *clone, const std::string &level) {
+        for (cgraph_edge *call = clone->callees; call; call = call->next_callee) {
+            cgraph_node *callee = copyable_callee(call);
+            if (clones.count(callee) && clones[callee].count(level))
+                redirect(call, clones[callee][level]);
         }
     }
-    for (cgraph_node *node : cloned)
-        for (auto &clone : clones[node])
-            for (cgraph_edge *call = clone.second->callees; call; call = call->next_callee)
-                if (clones.count(call->callee) && clones[call->callee].count(clone.first) &&
-                    call->callee->get_availability(call->caller) >= AVAIL_AVAILABLE)
-                    redirect(call, clones[call->callee][clone.first]);
-    for (cgraph_node *node : cloned)
-        emit_dispatch(node, clones[node]);
+
+public:
+    void add(cgraph_node *node, const std::string &wanted) {
+        if (levels.emplace(node, wanted).second)
+            originals.push_back(node);
+    }
+
+    // `target` is what the tuned functions have been given besides.
+    void make(const std::string &target) {
+        add_callees_with_one_call();
+        std::vector<cgraph_node *> entries;
+        for (cgraph_node *node : originals)
+            if (needs_dispatch(node))
+                entries.push_back(node);
+        for (cgraph_node *node : originals)
+            for (const std::string &level : split(levels[node], ','))
+                if (level != "v4" || can_unfuse)
+                    copy(node, level, target);
+        for (cgraph_node *node : originals)
+            for (auto &clone : clones[node])
+                call_clones(clone.second, clone.first);
+        for (cgraph_node *node : entries)
+            emit_dispatch(node, clones[node]);
+    }
+};
+
+inline void make_clones(std::vector<decision> &decisions, const std::string &target) {
+    std::map<std::string, cgraph_node *> functions = defined_functions();
+    cloning wanted;
+    for (decision &made : decisions)
+        if (made.kind == "clones" && functions.count(made.fields[0]) &&
+            !(made.obstacle = obstacle_to_cloning(functions[made.fields[0]])))
+            wanted.add(functions[made.fields[0]], made.fields[1]);
+    wanted.make(target);
 }

@@ -2,8 +2,8 @@
 //
 // The hot half has the functions that ran, and nothing else. It goes through LTO. The rest is an
 // ordinary object with all the data, the constructors and the unrun code, and takes the unit's
-// place in the link. Each half is a compile of its own. Up to here the two do the same, so they
-// agree on the cut.
+// place in the link. Each half is a compile of its own. Up to here the two do the same, and
+// each reports its cut, so that the shim can see that they agree.
 #pragma once
 
 const std::string OPAQUE = ".opaque";
@@ -196,6 +196,16 @@ class halves {
         DECL_LOOPING_CONST_OR_PURE_P(node->decl) = 0;
     }
 
+    // What tells it from another that the other half might know by the same name.
+    std::string identity_of(symtab_node *node) {
+        cgraph_node *function = dyn_cast<cgraph_node *>(node);
+        int statements = 0;
+        if (function && function->split_part)
+            each_statement(function, [&](gimple *) { statements++; });
+        return std::to_string(moved.count(node)) + ":" + std::to_string(DECL_SOURCE_LINE(node->decl)) + ":" +
+               std::to_string(DECL_SOURCE_COLUMN(node->decl)) + ":" + std::to_string(statements);
+    }
+
     void report_globals() {
         varpool_node *node;
         FOR_EACH_VARIABLE(node) {
@@ -282,6 +292,8 @@ public:
             if (is_shared && !TREE_PUBLIC(node->decl))
                 promote(node);
             node->force_output |= is_shared && !moved.count(node);
+            if (is_shared || (moved.count(node) && TREE_PUBLIC(node->decl)))
+                report("cut", name_of(node), identity_of(node));
         }
     }
 };

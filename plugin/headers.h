@@ -39,6 +39,14 @@
 #include "tree-cfg.h"
 #include "tree-vector-builder.h"
 #include "varasm.h"
+#include "alloc-pool.h"
+#include "symbol-summary.h"
+#include "sreal.h"
+#if GCCPLUGIN_VERSION_MAJOR >= 14
+#include "ipa-cp.h"
+#endif
+#include "ipa-prop.h"
+#include "ipa-fnsummary.h"
 
 struct decision {
     std::string kind, argument;

@@ -20,6 +20,53 @@ inline void join_clones() {
             }
 }
 
+// GCC's own bounds for a function that is not yet large.
+const int MOST_INLINED_SIZE = 2700, MOST_INLINED_FRAME = 256;
+const double LEAST_INLINED_CALLS = 1000 * COUNT_SCALE;
+
+inline int level_of(cgraph_node *node) {
+    return has_attribute(node, "warmtuner v4") ? 4 : has_attribute(node, "warmtuner v3") ? 3 : 1;
+}
+
+// The function that this call alone runs, among those for its CPU, if that is often.
+inline cgraph_node *only_called_by(cgraph_edge *call) {
+    cgraph_node *callee = call->callee;
+    bool is_frequent = call->count.ipa().nonzero_p() && call->count.ipa().to_gcov_type() >= LEAST_INLINED_CALLS;
+    bool is_alone = true;
+    for (cgraph_edge *other = callee->callers; other && is_alone; other = other->next_caller)
+        is_alone = other == call || level_of(other->caller) != level_of(call->caller);
+    return is_frequent && is_alone && level_of(callee) <= level_of(call->caller) && callee->get_availability(call->caller) >= AVAIL_AVAILABLE &&
+                   ipa_size_summaries->get(callee) &&
+                   ipa_size_summaries->get(callee)->estimated_self_stack_size <= MOST_INLINED_FRAME
+               ? callee
+               : nullptr;
+}
+
+// With the whole program in sight, GCC would inline such functions. Here a public one must stay as
+// well, for callers in other objects, so GCC has to be told. Returns the size that `node` grows to.
+inline int inline_single_calls(cgraph_node *node, std::map<cgraph_node *, int> &sizes) {
+    if (!sizes.emplace(node, MOST_INLINED_SIZE).second)  // Too large for a call that recurs.
+        return sizes[node];
+    int size = ipa_size_summaries->get(node) ? ipa_size_summaries->get(node)->self_size : 0;
+    for (cgraph_edge *call = node->callees; call; call = call->next_callee)
+        if (cgraph_node *callee = only_called_by(call)) {
+            int added = inline_single_calls(callee, sizes);
+            if (size + added < MOST_INLINED_SIZE) {
+                DECL_DISREGARD_INLINE_LIMITS(callee->decl) = 1;
+                size += added;
+            }
+        }
+    return sizes[node] = size;
+}
+
+inline void start_joining() {
+    join_clones();
+    std::map<cgraph_node *, int> sizes;
+    cgraph_node *node;
+    FOR_EACH_DEFINED_FUNCTION(node)
+        inline_single_calls(node, sizes);
+}
+
 inline bool has_inlined_from_elsewhere(cgraph_node *node, int unit) {
     for (cgraph_edge *call = node->callees; call; call = call->next_callee)
         if (!call->inline_failed && (call->callee->unit_id != unit || has_inlined_from_elsewhere(call->callee, unit)))

@@ -38,8 +38,17 @@ sealed_globals sealed;
 // The arguments that are given at most once.
 std::map<std::string, std::string> given;
 
+// GCC splits a function that other units may call only under LTO. Both halves must split alike.
+const char *own_flag_lto;
+
+void split_as_under_lto(bool is_wanted) {
+    if (given.count("hot") || given.count("rest"))
+        flag_lto = is_wanted ? "" : nullptr;
+}
+
 // Before early inlining, while a function's calls are as the source has them.
 void before_early_inlining(cgraph_node *caller) {
+    split_as_under_lto(false);
     if (given.count("survey")) {
         const char *obstacle = obstacle_to_cloning(caller);
         report("function", name_of(caller), obstacle ? obstacle : "");
@@ -57,6 +66,7 @@ void before_counts(cgraph_node *) {
 }
 
 void with_counts(cgraph_node *node) {
+    split_as_under_lto(is_tuned(node));
     if (!is_tuned(node) || profile_status_for_fn(cfun) != PROFILE_READ)
         return;
     if (given.count("hot"))
@@ -67,6 +77,7 @@ void with_counts(cgraph_node *node) {
 
 // After counting, so that all copies of a function share one set of counts.
 void after_counts(cgraph_node *) {
+    flag_lto = own_flag_lto;
     // In this order, so that clones inherit the options and the forced calls.
     force_inlining(decisions);
     set_options(decisions);
@@ -168,9 +179,10 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
     confined.target = given["target"];
     confined.brings_fma = given.count("fma");
     confined.takes_callees = given.count("with-callees");
+    own_flag_lto = flag_lto;
     leave_no_paths();
     if (given.count("join")) {
-        register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { join_clones(); }, nullptr);
+        register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { start_joining(); }, nullptr);
         register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { finish_joining(sealed); }, nullptr);
     } else {
         add_step(before_early_inlining, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "einline");

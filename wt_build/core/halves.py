@@ -98,17 +98,23 @@ def _read(path: str) -> bytes:
         return file.read()
 
 
+def _report_of(done: tuple[int, bytes]) -> tuple[list[list[str]], list[list[str]]]:
+    """Where the plugin cut the unit, and what it has to tell the link."""
+    _, report = plugin_flags.split_report(require_success(done))
+    notes = (row for row in report if row[0] not in ("applied", "skipped", "cut"))
+    cut = sorted(row for row in report if row[0] == "cut")
+    return cut, [list(map(lock.unescape, row)) for row in notes]
+
+
 def compile_halves(tuned: Call, own: Call, name: str, scratch: str, run: "Run") -> Halves | None:
-    """None where no function can move. Raises HalvesError."""
+    """None where no function can move, or the halves would not fit. Raises HalvesError."""
     common = [*tuned.without_outputs(), f"-frandom-seed={name}", "-c", "-o"]
     hot, rest = f"{scratch}/{name}-hot.o", f"{scratch}/{name}-rest.o"
     as_lto = ["-flto", "-fno-fat-lto-objects", f"{plugin_flags.ARGUMENT}hot={name}"]
-    _, report = plugin_flags.split_report(require_success(run([*common, hot, *as_lto])))
-    notes = [
-        list(map(lock.unescape, row)) for row in report if row[0] not in ("applied", "skipped")
-    ]
+    cut, notes = _report_of(run([*common, hot, *as_lto]))
     if not any(row[0] == "half" for row in notes):
         return None
-    require_success(run([*common, rest, f"{plugin_flags.ARGUMENT}rest={name}"]))
+    if cut != _report_of(run([*common, rest, f"{plugin_flags.ARGUMENT}rest={name}"]))[0]:
+        return None
     notes += [["name", name], ["object", os.path.basename(own.output)], *_options_for_lto(own)]
     return Halves(_read(rest), _read(hot), notes)
