@@ -1,5 +1,5 @@
-"""Writes the policy's workloads as FOLDER/training and FOLDER/held-out, and those that are
-compared with the peers as FOLDER/compared.
+"""Writes the policy's workloads as FOLDER/training and FOLDER/held-out, those that are
+compared with the peers as FOLDER/compared, and those with a second mode as FOLDER/two-modes.
 """
 
 import argparse
@@ -14,7 +14,8 @@ from comparison.contest import SECOND_INPUT
 from debian_source import unpack_upstream
 from harness import shell
 from inputs import phrases, prose, records
-from programs import PROGRAMS
+from programs import PROGRAMS, Program
+from two_modes import TWO_MODES
 
 _FILES = Path(__file__).parent / "workloads"
 _KERNEL_HEADER = _FILES / "kernels" / "kernel.h"
@@ -68,8 +69,7 @@ def _driven(name: str, program: catalogue.Driven, folder: Path) -> dict[str, str
     }
 
 
-def _upstream(name: str, folder: Path) -> dict[str, str]:
-    program = PROGRAMS[name]
+def _upstream(name: str, program: Program, folder: Path) -> dict[str, str]:
     shell(program.configure, program.unpack(name, folder))
     return {"build": program.build, "run": program.run, "second": program.second}
 
@@ -88,7 +88,11 @@ def _makers() -> dict[str, Callable[[Path], dict[str, str]]]:
     for name, program in catalogue.HELD_OUT_PROGRAMS.items():
         makers[f"held-out/{program.package}"] = partial(_driven, name, program)
     for name in catalogue.HELD_OUT_BUILDS:
-        makers[f"held-out/{name}"] = makers[f"compared/real/{name}"] = partial(_upstream, name)
+        makers[f"held-out/{name}"] = makers[f"compared/real/{name}"] = partial(
+            _upstream, name, PROGRAMS[name]
+        )
+    for name, program in TWO_MODES.items():
+        makers[f"two-modes/{name}"] = partial(_upstream, name, program)
     for name, program in catalogue.COMPARED_PROGRAMS.items():
         makers[f"compared/real/{program.package}"] = partial(_driven, name, program)
     for source in (*kernels[::3], *(_FILES / "irregular_kernels").glob("*.c")):

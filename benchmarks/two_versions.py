@@ -8,6 +8,7 @@ import json
 import os
 import random
 import statistics
+import subprocess
 import tomllib
 from functools import partial
 from pathlib import Path
@@ -17,10 +18,11 @@ from comparison.arena import target_in
 from comparison.recipes import build_by_hand
 from comparison.stand import Stand
 from harness import RESULTS, figure, once, print_table, shell
+from two_modes import TWO_MODES
 
 from wt_build.measure.statistics import speedup
 
-SIDES, BY_HAND = ("before", "after"), "-O3 LTO PGO"
+SIDES, NATIVE, BY_HAND = ("before", "after"), "native", "-O3 LTO PGO"
 
 
 def tuned(stand: Stand, name: str, scripts: Path, build: str, options: list[str]) -> dict[str, Any]:
@@ -31,6 +33,12 @@ def tuned(stand: Stand, name: str, scripts: Path, build: str, options: list[str]
     return report
 
 
+def passes_tests(stand: Stand, scripts: Path, test: str) -> bool:
+    """On the tuned build that is in the tree."""
+    command = [str(scripts / "warmtuner"), "exec", "--", "sh", "-c", test]
+    return subprocess.run(command, cwd=stand.tree, capture_output=True).returncode == 0
+
+
 def measure(workload: Path, args: argparse.Namespace) -> dict[str, Any]:
     place, settings = (
         f"two-versions/{workload.name}",
@@ -39,13 +47,22 @@ def measure(workload: Path, args: argparse.Namespace) -> dict[str, Any]:
     with target_in(workload) as (_, session):
         products = [session.workspace.shown(product) for product in session.baseline.products]
     stand, reports = Stand(workload, RESULTS / place, products), {}
+    sides = {side: (vars(args)[side].resolve(), []) for side in SIDES}
+    if workload.name in args.native:
+        sides[NATIVE] = args.after.resolve(), ["--cpu", "native"]
+    test = TWO_MODES[workload.name].test if workload.name in TWO_MODES else ""
+
+    def tune_with(side: str, seed: int) -> dict[str, Any]:
+        scripts, options = sides[side]
+        options = [*options, "--budget", args.budget, "--seed", str(seed)]
+        report = tuned(stand, f"{side}-{seed}", scripts, settings["build"], options)
+        is_tested = test and side == "after"
+        return report | ({"tests pass": passes_tests(stand, scripts, test)} if is_tested else {})
+
     for seed in range(args.seeds):
-        for side in random.Random(f"{workload.name} {seed}").sample(SIDES, 2):
-            name, options = f"{side}-{seed}", ["--budget", args.budget, "--seed", str(seed)]
-            run = partial(
-                tuned, stand, name, vars(args)[side].resolve(), settings["build"], options
-            )
-            reports[name] = once(f"{place}/{name}", run)
+        for side in random.Random(f"{workload.name} {seed}").sample(list(sides), len(sides)):
+            name = f"{side}-{seed}"
+            reports[name] = once(f"{place}/{name}", partial(tune_with, side, seed))
     build_by_hand(BY_HAND, settings["build"], settings["run"], stand.reset())
     stand.keep(BY_HAND)
     shell(settings["build"], stand.reset(), MAKEFLAGS="-j2")
@@ -76,6 +93,11 @@ def trials_a_minute(found: dict[str, Any], side: str) -> str:
     return f"{statistics.mean(60 * r['trials'] / r['seconds']['total'] for r in reports):.1f}"
 
 
+def test_results(found: dict[str, Any]) -> str:
+    passed = {report.get("tests pass") for report in found["reports"].values()}
+    return "FAIL" if False in passed else "pass" if True in passed else "none"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for side in SIDES:
@@ -84,6 +106,7 @@ def main() -> None:
     parser.add_argument("--budget", default="90s")
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument("--native", nargs="*", default=[], help="also tune these for this CPU")
     args = parser.parse_args()
     results = {
         folder.name: once(f"two-versions/{folder.name}", partial(measure, folder.resolve(), args))
@@ -101,9 +124,14 @@ def main() -> None:
         )
         print()
     rows = [
-        [name, *(trials_a_minute(found, side) for side in SIDES)] for name, found in results.items()
+        [name, *(trials_a_minute(found, side) for side in SIDES), test_results(found)]
+        for name, found in results.items()
     ]
-    print_table(["Trials a minute", *SIDES], rows)
+    print_table(["Trials a minute", *SIDES, "Its own tests"], rows)
+    print()
+    pairs = [("own", "after"), ("own", NATIVE), (NATIVE, "after")]
+    rows = [[n, *(ratio(results[n], "first", *pair) for pair in pairs)] for n in args.native]
+    print_table(["For any CPU", *(f"{other} over {reference}" for reference, other in pairs)], rows)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A throwaway project, and what tests do with one."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -17,6 +18,9 @@ from wt_build.core.decisions import PROGRAM, from_choices, unit_scope
 from wt_build.core.options import all_options
 from wt_build.core.profile import Profile, Unit, read_profiles, write_profiles
 from wt_build.core.units import file_checksum, source_of
+from wt_build.pipeline.profile.target import find_target
+from wt_build.pipeline.record.session import record
+from wt_build.settings import load_settings
 from wt_build.toolchain.gcc import queries
 
 HOT = """#include "hot.h"
@@ -57,8 +61,14 @@ OWN_FILES = ("warmtuner.toml", "warmtuner.lock", "warmtuner.pgo", ".warmtuner")
 def only(*options):
     """Settings that deny every other option, so that the search soon runs out of candidates."""
     denied = json.dumps([name for name in all_options() if name not in options])
-    plugin = "" if {"clones", "inline"} & set(options) else "plugin = false\n"
+    plugin = "" if {"clones", "inline", "lto"} & set(options) else "plugin = false\n"
     return f"deny = {denied}\n{plugin}"
+
+
+@contextlib.contextmanager
+def target_of(project):
+    with record(project.root, load_settings(project.root)) as session:
+        yield find_target(session), session
 
 
 def wait_until(condition, seconds=120):
@@ -164,13 +174,13 @@ class Project:
         (self / "warmtuner.toml").touch()
         folder = Path(tempfile.mkdtemp(dir=self.outside))
         self.run(build, cwd=cwd, env={"WARMTUNER_RECORD": str(folder)})
-        records = [record for record in load_records(folder) if record.unit]
+        records = [each for each in load_records(folder) if each.unit]
         chosen = {r.unit: r for r in records if units is None or source_of(r.unit) in units}
         decisions = from_choices(PROGRAM, choices)
         entries = {}
-        for name, record in chosen.items():
-            facts = {"object": Path(record.output).name, "level": record.call.level}
-            entries[name] = Unit(facts | {"source": file_checksum(record.source)})
+        for name, compiled in chosen.items():
+            facts = {"object": Path(compiled.output).name, "level": compiled.call.level}
+            entries[name] = Unit(facts | {"source": file_checksum(compiled.source)})
             decisions |= from_choices(unit_scope(name), (units or {}).get(source_of(name), {}))
             for place, made in (narrow or {}).items():
                 kind = "site" if ":" in place else "function"

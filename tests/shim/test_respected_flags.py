@@ -60,7 +60,9 @@ def test_an_option_that_the_user_spelled_stays(own, choices):
 
 def test_pgo_does_not_bring_back_vectorising():
     call = Call(["-O2", "-fno-tree-vectorize", "-c", "a.c"], "/")
-    args = gcc_flags.with_evidence(call, ["-O2", "-fno-tree-vectorize", "-O3"], "/none", "a", False)
+    args = gcc_flags.with_evidence(
+        call, ["-O2", "-fno-tree-vectorize", "-O3"], "/none", "a", False, False
+    )
     assert queries.defaults("gcc", tuple(args))["tree-loop-vectorize"] == "off"
 
 

@@ -79,7 +79,7 @@ def test_an_lto_link_is_harvested(project):
 DAMAGE = {
     "cut short": lambda text: text[: len(text) // 2],
     "does not begin": lambda text: "",
-    "newer WarmTuner": lambda text: text.replace("warmtuner-lock 1", "warmtuner-lock 2"),
+    "newer WarmTuner": lambda text: text.replace("warmtuner-lock ", "warmtuner-lock 9"),
     "merge conflict": lambda text: text.replace("\nset", "\n<<<<<<< ours\nset"),
     "table of options": lambda text: text.replace("level 3", "plugin /tmp/evil.so"),
     "not in WarmTuner's": lambda text: text.replace("level 3", "arch x%20-fplugin=evil"),

@@ -1,15 +1,12 @@
 """Real builds of candidates, in cases that a whole tuning would reach only by chance."""
 
-import contextlib
-
 import pytest
-from support import MAIN, MAKEFILE, only
+from support import MAIN, MAKEFILE, only, target_of
 
 from wt_build.build.artifact import TrialError
 from wt_build.core.decisions import PROGRAM, Decision, unit_scope
 from wt_build.core.profile import write_profiles
 from wt_build.core.units import source_of
-from wt_build.pipeline.profile.target import find_target
 from wt_build.pipeline.record.session import record
 from wt_build.settings import load_settings
 
@@ -17,15 +14,9 @@ LTO, PGO = (Decision(PROGRAM, name, "on") for name in ("lto", "pgo"))
 RUNS_APP = 'run = "./app"'
 
 
-@contextlib.contextmanager
-def target_of(project):
-    with record(project.root, load_settings(project.root)) as session:
-        yield find_target(session)
-
-
 def test_the_ordinary_build_leaves_pgo_out_of_a_spared_unit(project):
-    with target_of(project.with_program(RUNS_APP)) as target:
-        (hot,) = target.hot
+    with target_of(project.with_program(f'{RUNS_APP}\nhot = ["hot.c", "main.c"]')) as (target, _):
+        hot = min(target.hot)
         candidate = frozenset([PGO, Decision(unit_scope(hot), "without-pgo", "on")])
         profile = (artifact := target.builder.build(candidate)).profile
         assert [source_of(n) for n, unit in profile.units.items() if unit.evidence] == ["main.c"]
@@ -37,8 +28,8 @@ def test_the_ordinary_build_leaves_pgo_out_of_a_spared_unit(project):
     assert "without PGO" in project.run("warmtuner show").stdout
 
 
-def test_evidence_serves_every_candidate_with_the_same_early_choices(project):
-    with target_of(project.with_program(RUNS_APP)) as target:
+def test_without_the_plugin_evidence_serves_candidates_with_the_same_early_choices(project):
+    with target_of(project.with_program(f"{RUNS_APP}\nplugin = false")) as (target, _):
         (hot,) = target.hot
         early, late = (Decision(unit_scope(hot), name, "off") for name in ("tree-fre", "gcse"))
 
@@ -52,13 +43,12 @@ def test_evidence_serves_every_candidate_with_the_same_early_choices(project):
         assert data() == data(late) != data(early, retrain=[hot]) == data(early, late)
 
 
-def test_pgo_is_kept_to_the_hot_units_where_the_rest_is_slow_to_compile(project):
-    with target_of(project.with_program(RUNS_APP)) as target:
-        (cold,) = target.units.keys() - target.hot.keys()
-        target.units[cold].seconds = 1000
-        for candidate, expected in (({PGO}, target.hot), ({PGO, LTO}, target.units)):
+def test_pgo_and_lto_are_kept_to_the_hot_units(project):
+    with target_of(project.with_program(RUNS_APP)) as (target, _):
+        for candidate in ({PGO}, {PGO, LTO}):
             profile = target.builder.build(frozenset(candidate)).profile
-            assert {name for name, unit in profile.units.items() if unit.evidence} == set(expected)
+            assert [source_of(name) for name in profile.units] == ["hot.c"]
+            assert all(unit.evidence for unit in profile.units.values())
 
 
 @pytest.mark.parametrize("can_be_replayed", [True, False])
@@ -69,7 +59,7 @@ def test_a_program_with_threads_is_trained_with_atomic_counters(project, can_be_
     project.with_program(RUNS_APP).write({"main.c": starting + MAIN, "Makefile": makefile})
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", project.spy().env["PATH"])
-        with target_of(project) as target:
+        with target_of(project) as (target, _):
             assert target.is_replayed == can_be_replayed
             target.builder.build(frozenset([PGO]))
     trainings = [call for call in project.calls() if "-fprofile-generate=" in str(call)]
@@ -92,7 +82,7 @@ table.o: table.c
 \techo 0 > table.h && $(CC) $(CFLAGS) -c table.c
 \techo 7 > table.h && $(CC) $(CFLAGS) -c table.c
 """
-    project.with_program(only("level", "lto") + "pin = { lto = true }\n")
+    project.with_program(only("level", "lto", "pgo") + "pin = { lto = true }\n")
     makefile = MAKEFILE.replace("$@ main.o", "$@ table.o main.o") + bootstrap
     project.write({"Makefile": makefile, "table.c": 'int table =\n#include "table.h"\n;\n'})
     result = project.tune()

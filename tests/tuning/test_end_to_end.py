@@ -259,7 +259,9 @@ def test_lto_that_loses_an_export_is_rejected(project):
     project.with_program(only("level", "lto")).write(files)
     # A linker that hides a symbol only with LTO, as a top-level .symver can make it.
     project.write({"hide.map": "{ local: old; };"})
-    project.spy('case "$*" in *-shared*-flto*) set -- "$@" -Wl,--version-script=hide.map;; esac')
+    project.spy(
+        'case "$*" in *-shared*/hot.o*/hot.o*) set -- "$@" -Wl,--version-script=hide.map; esac'
+    )
     result = project.tune("--build ./build.sh --run ./app")
     assert "exported symbols differ" in result["rejected"]
     assert ["program", "lto", "on"] not in result["decisions"]
@@ -313,7 +315,7 @@ def test_a_winner_that_fails_the_tests_gives_way_to_an_earlier_incumbent(project
     )
     files["Makefile"] = MAKEFILE.replace("main.o hot.o", "main.o hot.o step.o")
     project.with_program(only("level", "lto")).write(files)
-    result = project.tune("--run ./app --test '! grep -q gnu.lto hot.o' --budget 60s")
+    result = project.tune("--run ./app --test 'objdump -d app | grep -q call.*step' --budget 60s")
     assert "--test failed" in result["notes"][0]
     assert ["program", "lto", "on"] not in result["decisions"]
     assert_ships(project, result)
