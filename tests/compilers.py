@@ -18,6 +18,6 @@ def functions(project, binary):
 
 
 def instructions(project, binary, name):
-    """Without their addresses, or the padding after them."""
+    """Without their addresses, or any padding."""
     listed = re.findall(r":\t(.*)", functions(project, binary)[name])
-    return [re.sub(r"\w+ <", "<", line) for line in listed if "nop" not in line]
+    return [re.sub(r"\w+ <.*", "", line) for line in listed if not re.search("nop|xchg", line)]
