@@ -20,7 +20,7 @@ TWO_MODES = {
         "lz4",
         "make -j2 lz4",
         "./lz4 -1 -c prose.txt && ./lz4 -4 -c prose.txt",
-        "./lz4 -tq" + " events.json.lz4" * 12 + " -m",
+        "./lz4 -tqm" + " events.json.lz4" * 12,
         configure="make -j2 lz4 && ./lz4 -qm --rm events.json && make clean",
         test="make check",
         inputs={"prose.txt": (prose, 8), "events.json": (events, 16)},
