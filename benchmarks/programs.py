@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from debian_source import unpack_upstream
+from debian_source import SUITE, unpack_upstream
 from inputs import events, prose, records
 
 _FILES = Path(__file__).parent / "workloads"
@@ -26,8 +26,8 @@ class Program:
         default_factory=dict
     )
 
-    def unpack(self, name: str, folder: Path) -> Path:
-        unpack_upstream(self.package, folder)
+    def unpack(self, name: str, folder: Path, suite: str = SUITE) -> Path:
+        unpack_upstream(self.package, folder, suite)
         for file in (_FILES / name).glob("*"):
             shutil.copy(file, folder)
         for seed, (file, (generate, megabytes)) in enumerate(self.inputs.items()):

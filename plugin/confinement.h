@@ -6,8 +6,10 @@
 
 struct confinement {
     bool is_on = false;
-    // Checksums of names, since a unit's names may be too long for a command line.
-    std::set<std::string> ran;
+    // Checksums of names, since a unit's names may be too long for a command line. With each goes
+    // that of its branches, once the profile is final.
+    std::map<std::string, std::string> ran;
+    std::set<std::string> changed;
     // Where `ran` comes from samples, it lacks what was inlined.
     bool takes_callees = false;
     std::vector<std::string> flags;
@@ -15,26 +17,42 @@ struct confinement {
     bool brings_fma = false;
 };
 
-// zlib's CRC-32, of the name in the source: GCC numbers its copies after a dot.
-inline std::string checksum_of(cgraph_node *node) {
-    std::string name = split(name_of(node), '.')[0];
+// zlib's CRC-32.
+inline std::string checksum_of(const std::string &name) {
     uint32_t sum = ~0u;
     for (unsigned char letter : name) {
         sum ^= letter;
         for (int bit = 0; bit < 8; bit++)
             sum = sum >> 1 ^ (sum & 1 ? 0xedb88320 : 0);
     }
-    char text[9];
-    sprintf(text, "%08x", ~sum);
-    return text;
+    return in_hex(~sum);
 }
 
-inline void mark_tuned(cgraph_node *node, bool takes_callees) {
-    if (is_tuned(node) || !node->has_gimple_body_p())
+// What was measured says nothing of a function whose branches are no longer the same.
+inline void leave_out_changed(confinement &wanted, std::vector<decision> &decisions) {
+    std::map<std::string, outline> outlines;
+    for (cgraph_node *node : functions_with_bodies())
+        if (wanted.ran.count(checksum_of(source_name(node)))) {
+            outline part = outline_of(node), &whole = outlines[source_name(node)];
+            whole.branches += part.branches;
+            whole.statements += part.statements;
+        }
+    for (auto &found : outlines) {
+        std::string branches = in_hex(found.second.branches), tuned = wanted.ran[checksum_of(found.first)];
+        report("outline", found.first, branches + in_hex(found.second.statements));
+        if (!tuned.empty() && tuned != branches)
+            wanted.changed.insert(found.first);
+    }
+    auto is_outdated = [&](const decision &made) { return wanted.changed.count(made.fields[0]); };
+    decisions.erase(std::remove_if(decisions.begin(), decisions.end(), is_outdated), decisions.end());
+}
+
+inline void mark_tuned(cgraph_node *node, const confinement &wanted) {
+    if (is_tuned(node) || !node->has_gimple_body_p() || wanted.changed.count(source_name(node)))
         return;
     mark(node, TUNED);
-    for (cgraph_edge *call = node->callees; call && takes_callees; call = call->next_callee)
-        mark_tuned(call->callee->ultimate_alias_target(), true);
+    for (cgraph_edge *call = node->callees; call && wanted.takes_callees; call = call->next_callee)
+        mark_tuned(call->callee->ultimate_alias_target(), wanted);
 }
 
 // Whether the project's own build would be likely to inline it.
@@ -85,8 +103,8 @@ inline void give_tuned_target(cgraph_node *node, const confinement &wanted) {
 // Before GCC reads the counts. Returns the tuned functions that never ran.
 inline std::vector<cgraph_node *> confine(const confinement &wanted) {
     for (cgraph_node *node : functions_with_bodies())
-        if (wanted.ran.count(checksum_of(node)))
-            mark_tuned(node, wanted.takes_callees);
+        if (wanted.ran.count(checksum_of(source_name(node))))
+            mark_tuned(node, wanted);
     std::vector<cgraph_node *> unrun = copy_shared_helpers();
     std::map<std::vector<std::string>, tree> options;
     for (cgraph_node *node : functions_with_bodies()) {

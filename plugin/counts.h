@@ -8,6 +8,14 @@ const double UNRUN_ODDS = 1. / 512;
 // GCC aligns loops, and gives them registers, by their weight beside the function's hottest block.
 const double UNRUN_LOOP_SHARE = 1. / 64;
 
+// GCC finds a static function's counts by its file's path too, unless its name is said to be unique.
+inline void count_by_name_alone(bool is_wanted) {
+    static std::set<tree> claimed;
+    for (cgraph_node *node : functions_with_bodies())
+        if (is_wanted ? !node->unique_name && claimed.insert(node->decl).second : claimed.count(node->decl))
+            node->unique_name = is_wanted;
+}
+
 inline bool has_run(basic_block block) { return block->count.ipa().nonzero_p(); }
 
 // GCC calls a block cold unless it counts more than the threshold, and than the number of runs.

@@ -261,7 +261,9 @@ public:
 
     // The linker must take the same members from archives, in the same order. So the rest still
     // refers to all that the unit did, and has a weak stand-in for each function that has moved.
+    // With those, the rests also link by themselves, to show what the linker would do.
     void keep_rest() {
+        share();
         fputs("\t.pushsection .text\n", asm_out_file);
         for (symtab_node *node : used) {
             std::string name = name_of(node);
@@ -276,7 +278,6 @@ public:
             }
         }
         fprintf(asm_out_file, "\t.globl %s\n\t.hidden %s\n%s:\t.long 0\n\t.popsection\n", unit.c_str(), unit.c_str(), unit.c_str());
-        share();
         for (symtab_node *node : used)
             if (moved.count(node)) {
                 TREE_PUBLIC(node->decl) = 1;

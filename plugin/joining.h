@@ -59,10 +59,16 @@ inline int inline_single_calls(cgraph_node *node, std::map<cgraph_node *, int> &
     return sizes[node] = size;
 }
 
-inline void start_joining() {
+// `hidden` are the functions that the linker will not export.
+inline void start_joining(const std::set<std::string> &hidden) {
+    cgraph_node *node;
+    FOR_EACH_DEFINED_FUNCTION(node)
+        if (hidden.count(name_of(node))) {
+            DECL_VISIBILITY(node->decl) = VISIBILITY_HIDDEN;
+            DECL_VISIBILITY_SPECIFIED(node->decl) = 1;
+        }
     join_clones();
     std::map<cgraph_node *, int> sizes;
-    cgraph_node *node;
     FOR_EACH_DEFINED_FUNCTION(node)
         inline_single_calls(node, sizes);
 }

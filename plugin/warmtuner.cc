@@ -2,7 +2,7 @@
 //
 // Each argument follows -fplugin-arg-warmtuner-, and functions go by their assembler names.
 //
-//   ran=CHECKSUM,...                 the functions that ran; only they get the next three
+//   ran=NAME[:BRANCHES],...          checksums of the functions that ran; only they get the next three
 //   flag=FLAG  target=TARGET  fma    an optimisation flag; a `target` attribute; it brings in FMA
 //                                    (with `:` for each `=` of theirs)
 //   with-callees                     their callees count as having run
@@ -11,7 +11,8 @@
 //   inline=CALLER:CALLEE:N:on|off    the Nth such call, from 1
 //   survey                           list functions and calls
 //   hot=UNIT  rest=UNIT              keep only that half of the unit
-//   join=FOLDER  sealed=NAME:VALUE   within LTO
+//   join=FOLDER                      within LTO, with what the linker has said of
+//   sealed=NAME:VALUE  hidden=NAME   variables and functions
 //
 // Every decision gets one line on stderr:
 //   warmtuner-plugin applied|skipped KIND ARGUMENT [REASON]
@@ -22,6 +23,7 @@
 #include "fusing.h"
 #include "clones.h"
 #include "sites.h"
+#include "outlines.h"
 #include "confinement.h"
 #include "counts.h"
 #include "barriers.h"
@@ -35,6 +37,7 @@ namespace {
 std::vector<decision> decisions;
 confinement confined;
 sealed_globals sealed;
+std::set<std::string> hidden;
 // The arguments that are given at most once.
 std::map<std::string, std::string> given;
 
@@ -59,10 +62,15 @@ void before_early_inlining(cgraph_node *caller) {
 
 void before_counts(cgraph_node *) {
     can_unfuse = !flag_generate_lto || given.count("hot");
-    if (confined.is_on && !profile_arc_flag)
+    if (!confined.is_on)
+        return;
+    if (!profile_arc_flag) {
+        leave_out_changed(confined, decisions);
         for (cgraph_node *unrun : confine(confined))
             if (given.count("hot"))
                 hide_callees(unrun, false);
+    }
+    count_by_name_alone(true);
 }
 
 void with_counts(cgraph_node *node) {
@@ -78,6 +86,7 @@ void with_counts(cgraph_node *node) {
 // After counting, so that all copies of a function share one set of counts.
 void after_counts(cgraph_node *) {
     flag_lto = own_flag_lto;
+    count_by_name_alone(false);
     // In this order, so that clones inherit the options and the forced calls.
     force_inlining(decisions);
     set_options(decisions);
@@ -152,10 +161,12 @@ bool read_argument(const std::string &key, std::string value) {
         std::replace(value.begin(), value.end(), ':', '=');
     if (key == "ran") {
         confined.is_on = true;
-        for (const std::string &checksum : split(value, ','))
-            confined.ran.insert(checksum);
+        for (const std::string &sums : split(value, ','))
+            confined.ran[split(sums, ':')[0]] = split(sums + ":", ':')[1];
     } else if (key == "flag") {
         confined.flags.push_back(value);
+    } else if (key == "hidden") {
+        hidden.insert(value);
     } else if (key == "sealed") {
         sealed[split(value, ':').front()] = split(value, ':').back();
     } else if (key == "inline" || key == "option" || key == "clones") {
@@ -182,7 +193,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
     own_flag_lto = flag_lto;
     leave_no_paths();
     if (given.count("join")) {
-        register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { start_joining(); }, nullptr);
+        register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { start_joining(hidden); }, nullptr);
         register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { finish_joining(sealed); }, nullptr);
     } else {
         add_step(before_early_inlining, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "einline");

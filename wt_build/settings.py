@@ -14,6 +14,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from wt_build.core import files
 from wt_build.core.errors import UserError
+from wt_build.core.home import configured, configured_root, home_of
 from wt_build.core.options import all_options
 from wt_build.core.units import SETTINGS_FILE, nearest_with
 
@@ -137,7 +138,14 @@ def _field(key: str) -> str:
     return key.lower().replace("-", "_")
 
 
+def _file(root: Path) -> Path:
+    return Path(home_of(root).settings)
+
+
 def find_project(start: Path) -> Path | None:
+    if named := configured():
+        root = configured_root(named, [os.path.realpath(start)]) or start.resolve()
+        return Path(root) if os.path.exists(named) else None
     found = nearest_with(os.path.realpath(start), (SETTINGS_FILE,))
     return Path(found) if found else None
 
@@ -145,14 +153,15 @@ def find_project(start: Path) -> Path | None:
 def require_project() -> Path:
     if root := find_project(Path.cwd()):
         return root
+    missing = configured() or f"{SETTINGS_FILE} here or above"
     raise UserError(
-        f"there is no {SETTINGS_FILE} here or above. In the project's top folder, run "
+        f"there is no {missing}. In the project's top folder, run "
         "`warmtuner tune --build CMD --run CMD` first."
     )
 
 
 def _document(root: Path) -> tomlkit.TOMLDocument:
-    path = root / SETTINGS_FILE
+    path = _file(root)
     if not path.exists():
         return tomlkit.document()
     if path.stat().st_size > MAX_SETTINGS_BYTES:
@@ -173,7 +182,7 @@ def saved_names(root: Path) -> set[str]:
 
 def load_settings(root: Path, overrides: dict[str, Any] | None = None) -> Settings:
     values: dict[str, Any] = {}
-    where = root / SETTINGS_FILE
+    where = _file(root)
     for key, value in _document(root).unwrap().items():
         name = _field(key)
         if name not in Settings.__struct_fields__:
@@ -195,7 +204,7 @@ def load_tuned_project(budget: str | None) -> tuple[Path, Settings]:
     root = require_project()
     settings = load_settings(root, {"budget": budget} if budget else {})
     if not settings.run:
-        raise UserError(f"{root / SETTINGS_FILE} names no workload. Run `warmtuner tune` first.")
+        raise UserError(f"{_file(root)} names no workload. Run `warmtuner tune` first.")
     return root, settings
 
 
@@ -210,7 +219,8 @@ def settings_text(root: Path, overrides: dict[str, Any]) -> bytes:
 
 
 def save_settings(root: Path, overrides: dict[str, Any]) -> None:
-    path = root / SETTINGS_FILE
+    path = _file(root)
     text = settings_text(root, overrides)
     if not path.exists() or text != settings_text(root, {}):
+        path.parent.mkdir(parents=True, exist_ok=True)
         files.write_whole(str(path), text, files.folder(str(root)))

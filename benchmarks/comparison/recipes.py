@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from harness import shell
@@ -17,10 +18,12 @@ RECIPES = [
 ]
 
 
-def build_by_hand(recipe: str, build: str, run: str, tree: Path) -> None:
+def build_by_hand(
+    recipe: str, build: str, run: str, tree: Path, after_training: Callable[[], object] = list
+) -> None:
     level, *parts = recipe.split()
     flags = " ".join([level, "-w", *(_PARTS[part] for part in parts)])
-    trained = [("-fprofile-generate", run), ("-fprofile-use", "true")]
+    trained = [("-fprofile-generate", run), ("-fprofile-use -Wno-coverage-mismatch", "true")]
     with tempfile.TemporaryDirectory() as wrappers:
         for added, then in trained if "PGO" in parts else [("", "true")]:
             for name in ("cc", "gcc", "c++", "g++"):
@@ -30,3 +33,5 @@ def build_by_hand(recipe: str, build: str, run: str, tree: Path) -> None:
             shell(r"find . -type f -regex '.*\.\(c\|cc\|cpp\|cxx\)' -exec touch {} +", tree)
             shell(build, tree, PATH=f"{wrappers}:{os.environ['PATH']}", MAKEFLAGS="-j2")
             shell(then, tree)
+            if then == run:
+                after_training()

@@ -44,7 +44,7 @@ app: main.o $(STEP) $(MORE) ; $({"CC" if suffix == "c" else "CXX"}) -o $@ $^ {li
     with target_of(project) as (target, session):
         artifact = target.builder.build(RECIPE)
         profile = annotated(session, target, artifact.profile)
-        profile.products = {"app": next(iter(artifact.product_code.values()))}
+        profile.products = {place.name: code for place, code in artifact.product_code.items()}
         write_profiles(project.root, [profile])
     assert project.run(MAKE, env={"WARMTUNER": "strict"}).stderr == ""
     assert project.is_measured("app")
@@ -178,6 +178,16 @@ def test_the_build_is_the_same_in_any_folder(library, tmp_path):
 )
 def test_other_links_are_joined_too(project, rules, flags, link):
     assert is_joined(tuned(project, rules=rules, flags=flags, link=link)[1])
+
+
+@pytest.mark.parametrize("exported", ["", "step;"])
+def test_a_library_joins_only_the_calls_that_nothing_can_replace(project, exported):
+    rules = """all: app
+app: libk.so ; $(CC) -o $@ ./$<
+libk.so: main.o step.o ; $(CC) -shared -Wl,--version-script=exports -o $@ $^"""
+    files = {"exports": f"{{ global: main; {exported} local: *; }};"}
+    tuned(project, files=files | {"Makefile": f"CFLAGS = -O2 -fPIC\n{rules}"})
+    assert is_joined(project, "libk.so") == (not exported)
 
 
 def test_a_wrapped_function_of_the_measured_product_stays_wrapped(project):

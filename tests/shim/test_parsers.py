@@ -132,7 +132,7 @@ def test_switches_agree_with_tomllib(tmp_path_factory, strict, harvest, newline,
     )
     (root / "warmtuner.toml").write_bytes(text.replace("\n", newline).encode("utf-8-sig"))
     for _ in ("parsed", "remembered"):
-        switches = Switches(str(root))
+        switches = Switches(f"{root}/warmtuner.toml")
         assert (switches.strict, switches.harvest) == (tomllib.loads(text)["strict"], harvest)
 
 

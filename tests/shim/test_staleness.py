@@ -145,8 +145,8 @@ def test_an_edit_is_said_and_shown(project):
 
 
 def test_off_turns_everything_off(project):
-    project.write({"warmtuner.toml": "harvest = true\nstrict = true"})
     project.give_profile(MAKE, {"level": "3"})
+    project.write({"warmtuner.toml": "harvest = true\nstrict = true"})
     project.run("wt-cc -O2 -c hot.c", env={"WARMTUNER": "off"})
     assert (project.calls(), project.records()) == ([["-O2", "-c", "hot.c"]], [])
 

@@ -1,6 +1,5 @@
 """Tuning a Make project, and building it tuned."""
 
-import os
 import shutil
 
 import pytest
@@ -187,16 +186,16 @@ class TestPgo:
         assert "execution count" in compiled.stderr
 
     @pytest.mark.parametrize("edited", ["hot.c", "hot.h"])
-    def test_an_edit_drops_the_data_and_says_so_once(self, clone, edited):
+    def test_an_edit_beside_the_tuned_functions_costs_nothing(self, clone, edited):
         clone.write({edited: "#define EDITED\n" + (clone / edited).read_text()})
-        said = clone.run("CC=wt-cc make && ./app 1").stderr
-        assert said.count(f"{edited} changed since tuning") == said.count("without its PGO") == 1
+        assert clone.run("CC=wt-cc make").stderr == ""
+        assert clone.is_measured("app")
         assert f"stale: {edited}" in clone.run("warmtuner show").stdout
 
-    def test_a_change_that_only_gcc_can_see_drops_the_data(self, clone):
+    def test_a_change_outside_the_project_is_noticed(self, clone):
         (clone.outside / "system.h").write_text("#define for(x) if (rand()) for (x)\nint rand();\n")
         said = clone.run(f"wt-cc -O2 -include {clone.outside}/system.h -c hot.c").stderr
-        assert "without its PGO data" in said
+        assert "hot.c changed since tuning, in mix, work" in said
 
     def test_missing_data_is_noticed(self, clone):
         shutil.rmtree(clone / "warmtuner.pgo")
@@ -215,7 +214,7 @@ class TestPgo:
         assert_ships(clone, result)
 
     def test_a_retune_after_an_edit_replaces_the_data(self, clone):
-        old = set(os.listdir(clone / "warmtuner.pgo"))
+        old = clone.state(ignoring=(), folder="warmtuner.pgo")
         clone.write(
             {
                 "hot.c": (clone / "hot.c")
@@ -224,8 +223,8 @@ class TestPgo:
             }
         )
         assert_ships(clone, clone.tune(""))
-        assert len(new := set(os.listdir(clone / "warmtuner.pgo"))) == 1
-        assert new != old
+        new = clone.state(ignoring=(), folder="warmtuner.pgo")
+        assert (new.keys() == old.keys(), new == old) == (True, False)
 
     def test_export_says_that_pgo_is_lost(self, clone):
         assert "PGO data is left out" in clone.run("warmtuner export").stderr

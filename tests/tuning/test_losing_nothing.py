@@ -130,7 +130,8 @@ def test_a_failure_of_the_machine_is_neither_a_result_nor_remembered(project, me
 def test_check_works_on_a_read_only_tree(project):
     if project.run("unshare -rm true", status=None).returncode:
         pytest.skip("this machine forbids namespaces")
-    project.with_program(QUICK + "strict = true").give_profile("make CC=wt-cc", {"level": "3"})
+    project.with_program().give_profile("make CC=wt-cc", {"level": "3"})
+    project.write({"warmtuner.toml": QUICK + "strict = true"})
     protect = 'mount --bind -o ro "$PWD" "$PWD" && cd "$PWD" && ! touch x'
     project.run("make clean && rm -rf .warmtuner")
     printed = project.run(f"unshare -rm sh -c '{protect} && warmtuner check --json --budget 20s'")

@@ -18,12 +18,16 @@ from wt_build.build.modules import private_interfaces
 from wt_build.build.records import Record, compiler_seconds
 from wt_build.core import gcc_flags
 from wt_build.core.call import Call
+from wt_build.core.counts import as_gcda
 from wt_build.core.decisions import BASELINE, PROGRAM, Decision, having, made_at
+from wt_build.core.files import write_whole
 from wt_build.core.halves import HalvesError, compile_halves
 from wt_build.core.hot_link import HotLink, LinkRules
 from wt_build.core.plan import Attempt, plan_compile, plan_link
-from wt_build.core.profile import Profile, write_profiles
+from wt_build.core.profile import Profile, Unit, write_profiles
 from wt_build.core.response import write_words
+from wt_build.core.staleness import BINARY
+from wt_build.core.units import file_stem
 from wt_build.processes import CORES
 from wt_build.sandbox.result import Result
 from wt_build.sandbox.runners import Cancelled
@@ -60,6 +64,15 @@ def _timeout(usual_seconds: float) -> float:
 
 def _trains(profile: Profile) -> bool:
     return any("training" in unit.facts for unit in profile.units.values())
+
+
+def _for_compiler(name: str, unit: Unit) -> str:
+    """Its evidence, which lies in a scratch folder."""
+    if not (unit.evidence and "text" in unit.facts):
+        return str(unit.evidence or "")
+    if not (counters := unit.evidence.with_name(file_stem(name) + BINARY)).exists():
+        write_whole(str(counters), as_gcda(unit.evidence.read_bytes()))
+    return str(counters)
 
 
 class Replay:
@@ -104,7 +117,7 @@ class Replay:
             return None
         decisions = [*by_unit[""], *by_unit.get(record.unit, ())]
         plugin = self._toolchain.plugin() if profile.needs_plugin else ""
-        args, evidence = [*call.without_outputs(), "-c"], str(unit.evidence or "")
+        args, evidence = [*call.without_outputs(), "-c"], _for_compiler(record.unit, unit)
         attempts = plan_compile(
             call, args, record.unit, unit.facts, decisions, plugin, evidence, str(self._counters)
         )

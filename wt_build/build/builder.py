@@ -76,8 +76,9 @@ class Builder:
         for name in names:
             record, counters = self.units[name], counted.get(name)
             unit = Unit(dict(facts_of(self.workspace, record)))
-            if counters and counters.data and is_trained(in_force(candidate, unit_scope(name))):
-                unit = unit.with_evidence(counters.data, spelling(record.call))
+            data = counters and (counters.data if self.spares_unrun_code else counters.with_values)
+            if data and is_trained(in_force(candidate, unit_scope(name))):
+                unit = unit.with_evidence(data, spelling(record.call))
             if self.coverage:
                 unit.facts |= self.coverage.facts(name, counters)
             elif unit.evidence and self.spares_unrun_code:

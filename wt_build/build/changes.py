@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wt_build.build.records import Record
+from wt_build.core.plugin_flags import outlines_in
 from wt_build.core.profile import Profile, Unit
 from wt_build.sandbox.workspace import Workspace
 from wt_build.toolchain.elf import code_hash
@@ -17,12 +18,17 @@ def _code_of(record: Record) -> str:
     return code_hash(Path(record.kept_output or ""))
 
 
+def _code_facts(unit: Unit, record: Record) -> dict[str, str]:
+    ran = (f"{name}:{record.outlines.get(name, '')}" for name in outlines_in(unit.facts))
+    return {"code": _code_of(record)} | ({"ran": ",".join(ran)} if "ran" in unit.facts else {})
+
+
 def with_object_code(profile: Profile, records: list[Record]) -> Profile:
-    """So that `show` can tell the tuned objects in an archive."""
+    """So that `show` can tell a tuned object in an archive, and the plugin a changed function."""
     made = {record.unit: record for record in records if record.unit in profile.tuned_units}
     units = {name: profile.units[name] for name in made}
     coded = {
-        name: Unit(unit.facts | {"code": _code_of(made[name])}, unit.headers, unit.evidence)
+        name: Unit(unit.facts | _code_facts(unit, made[name]), unit.headers, unit.evidence)
         for name, unit in units.items()
     }
     return replace(profile, units=profile.units | coded)

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
+from pathlib import Path
 
 from wt_build.build.interception import intercepting
 from wt_build.build.records import Record, load_records
@@ -13,6 +14,7 @@ from wt_build.sandbox.result import Result
 from wt_build.sandbox.workspace import Workspace
 
 _WEEK = 7 * 86400
+_GENERATORS_INPUTS = (".y", ".yy", ".l", ".ll", ".rl", ".re", ".gperf", ".in", ".proto", ".pyx")
 
 
 class BuildTimeoutError(UserError):
@@ -33,9 +35,17 @@ def force_rebuild(
     if clean:
         workspace.run(clean, env=env, timeout=timeout)  # It may fail where nothing is built yet.
     for folder, names in workspace.files():
-        for name in names:
-            if name.endswith(SOURCE_SUFFIXES) and not os.path.islink(f"{folder}/{name}"):
-                os.utime(f"{folder}/{name}")
+        paths = [path for name in names if not (path := Path(folder, name)).is_symlink()]
+        sources = {
+            path: path.stat().st_mtime_ns for path in paths if path.name.endswith(SOURCE_SUFFIXES)
+        }
+        for path in sources:
+            os.utime(path)
+        made_at = {path.name.partition(".")[0]: (path, at) for path, at in sources.items()}
+        for path in (path for path in paths if path.name.endswith(_GENERATORS_INPUTS)):
+            source, at = made_at.get(path.name.partition(".")[0], (None, 0))
+            if source and path.stat().st_mtime_ns > at:  # Its source must still be made anew.
+                os.utime(path, ns=(later := source.stat().st_mtime_ns + 1, later))
 
 
 def remove_profile(workspace: Workspace) -> None:

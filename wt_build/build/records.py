@@ -4,7 +4,7 @@ import contextlib
 import marshal
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -31,6 +31,8 @@ class Record:
     kept_output: str | None
     remarks: str | None
     seconds: float
+    # The plugin's checksums of the tuned functions.
+    outlines: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def call(self) -> Call:

@@ -21,7 +21,7 @@ from wt_build.core.decisions import (
     unit_scope,
 )
 from wt_build.core.profile import Profile, Unit
-from wt_build.core.staleness import evidence_file
+from wt_build.core.staleness import BINARY, TEXT
 from wt_build.core.units import file_stem
 from wt_build.sandbox.workspace import Workspace
 from wt_build.toolchain.interface import Toolchain
@@ -39,6 +39,8 @@ class Counters:
 
     data: Path | None
     by_function: dict[str, int]
+    # As the compiler wrote it, for the recipes that people apply by hand. It is never stored.
+    with_values: Path | None = None
 
 
 def may_have_threads(products: Artifact, links: list[Record]) -> bool:
@@ -110,9 +112,10 @@ class Trainer:
     def _training_name(self, unit: str) -> str:
         """GCC knows a static function that is called through a pointer by a hash of this name
         and of the source's spelling. Where the spelling varies, another name makes GCC ignore
-        such calls in every checkout alike, so that each one builds the measured code.
+        such calls in every checkout alike, so that each one builds the measured code. The plugin
+        has GCC go by the function's name alone.
         """
-        fixed = _has_fixed_spelling(self.units[unit], self.workspace)
+        fixed = self.is_confined or _has_fixed_spelling(self.units[unit], self.workspace)
         return file_stem(unit) + ("" if fixed else "-moved")
 
     def _train(self, wanted: dict[str, tuple[str, Candidate]]) -> None:
@@ -141,5 +144,13 @@ class Trainer:
             self._alike.setdefault((unit, _shaping(key[1])), key)
 
     def _collect(self, unit: str, name: str, folder: Path) -> Counters:
-        written, by_function = self.toolchain.take_evidence(self.counters, name)
-        return Counters(written and written.move(evidence_file(str(folder), unit)), by_function)
+        if not (found := self.toolchain.take_evidence(self.counters, name, self.is_confined)):
+            return Counters(None, {})
+        text, whole = (
+            folder / f"{file_stem(unit)}{TEXT}",
+            folder / "whole" / f"{file_stem(unit)}{BINARY}",
+        )
+        whole.parent.mkdir(exist_ok=True)
+        text.write_bytes(found.text)
+        whole.write_bytes(found.whole)
+        return Counters(text, found.by_function, whole)

@@ -9,13 +9,33 @@ from wt_build.core.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=["make", "cmake", "flags"], default="flags")
+    parser.add_argument("--format", choices=["shim", "make", "cmake", "flags"], default="flags")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: stdout")
     parser.add_argument("--profile", type=int, metavar="N", help="which one, in `show`'s order")
 
 
-def run(args: argparse.Namespace) -> int:
+def _write(output: Path | None, text: str) -> None:
     from wt_build.core.files import write_whole
+
+    if output:
+        write_whole(str(output), os.fsencode(text))
+    else:
+        sys.stdout.buffer.write(os.fsencode(text))
+
+
+def _export_shim(output: Path | None) -> int:
+    from wt_build.report.shim_file import shim_text
+
+    _write(output, shim_text())
+    if output and output.is_file():
+        mode = output.stat().st_mode
+        output.chmod(mode | (mode & 0o444) >> 2)
+    return 0
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.format == "shim":
+        return _export_shim(args.output)
     from wt_build.core.profile import read_profiles
     from wt_build.report.export import export_flags
     from wt_build.settings import require_project
@@ -31,10 +51,7 @@ def run(args: argparse.Namespace) -> int:
         listed = "; ".join(f"{n} for {p.compiler}" for n, p in enumerate(profiles, start=1))
         raise UserError(f"choose a profile with --profile: {listed}.")
     text, losses = export_flags(profiles[number - 1], args.format)
-    if args.output:
-        write_whole(str(args.output), os.fsencode(text))
-    else:
-        sys.stdout.buffer.write(os.fsencode(text))
+    _write(args.output, text)
     for loss in losses:
         print(f"warmtuner: {loss}", file=sys.stderr)
     return 0

@@ -2,9 +2,11 @@
 
 import argparse
 import importlib
+import os
 import sys
 
 from wt_build.core.errors import UserError
+from wt_build.core.home import CONFIG, configured
 
 # Each names a module here with `add_arguments(parser)` and `run(args) -> int`.
 COMMANDS = {
@@ -13,8 +15,9 @@ COMMANDS = {
     "show": "explain the profile, or say whether a binary is the measured code",
     "report": "measure the profile beside the hand recipes, and write an HTML report",
     "check": "rebuild and re-measure the committed profile, for CI",
+    "renew": "bring the profile up to date with the sources, options and compiler",
     "watch": "keep the profile fresh while you edit",
-    "export": "write the profile as plain flags",
+    "export": "write the shim as one file, or the profile as plain flags",
     "cmake-dir": "print the folder that holds the CMake module",
     "doctor": "list missing prerequisites",
     "policy": "collect records, then train and evaluate the policy that tuning starts from",
@@ -38,6 +41,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main() -> int:
     args = _parser(sys.argv[1] if len(sys.argv) > 1 else None).parse_args()
+    if settings_file := configured():  # Builds change folder.
+        os.environ[CONFIG] = settings_file
     try:
         return int(args.handler(args))
     except (UserError, OSError) as error:

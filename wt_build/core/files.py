@@ -14,11 +14,23 @@ def folder(root: str) -> str:
 
 
 def cache_entry(kind: str, program: str) -> str:
-    """A path in the user's cache that changes whenever `program` is installed anew."""
+    """A path in the user's cache that changes whenever the file `program` does."""
     status = os.stat(program)
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     build = f"{checksum(os.fsencode(program))}-{status.st_size}-{status.st_mtime_ns}"
     return f"{cache}/warmtuner/{kind}/{build}"
+
+
+def temporary_name() -> str:
+    """For a folder. `tempfile` takes longer to import than the shim takes to run."""
+    return f"{os.environ.get('TMPDIR') or '/tmp'}/wt-{os.urandom(8).hex()}"
+
+
+def remove_tree(top: str) -> None:
+    for below, _, names in os.walk(top, topdown=False):
+        for name in names:
+            os.unlink(f"{below}/{name}")
+        os.rmdir(below)
 
 
 def write_whole(path: str, data: bytes, scratch: str = "") -> None:
@@ -33,7 +45,8 @@ def write_whole(path: str, data: bytes, scratch: str = "") -> None:
         with open(path, "wb") as file:
             file.write(data)
         return
-    unfinished = f"{scratch if scratch and real == path else parent}/.{os.urandom(8).hex()}.part"
+    aside = scratch if real == path and _can_move(scratch, parent) else parent
+    unfinished = f"{aside}/.{os.urandom(8).hex()}.part"
     descriptor = os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
     try:
         with open(descriptor, "wb") as file:
@@ -44,6 +57,10 @@ def write_whole(path: str, data: bytes, scratch: str = "") -> None:
     except OSError as error:
         os.unlink(unfinished)
         raise OSError(error.errno, error.strerror, path) from error
+
+
+def _can_move(scratch: str, parent: str) -> bool:
+    return bool(scratch) and os.stat(scratch).st_dev == os.stat(parent).st_dev
 
 
 def _must_be_written_in_place(path: str, old: os.stat_result, parent: str) -> bool:

@@ -81,42 +81,40 @@ def flags_for(call: Call, choices: dict[str, str]) -> list[str]:
     return flags
 
 
-def _pgo_naming(call: Call, name: str) -> list[str]:
-    # Data is found by `name` and function number, so neither depends on where the object goes.
-    return [
-        f"-fprofile-prefix-path={call.cwd}", "-dumpdir", "", "-dumpbase", name,
-        "--param=profile-func-internal-id=1",
-    ]  # fmt: skip
+def _pgo_naming(call: Call, name: str, is_confined: bool) -> list[str]:
+    # Data is found by `name`, so not by where the object goes. GCC would find a static function's
+    # by its source's path; the plugin has it go by the name alone, and without that by its number.
+    naming = [f"-fprofile-prefix-path={call.cwd}", "-dumpdir", "", "-dumpbase", name]
+    return naming + ["--param=profile-func-internal-id=1"] * (not is_confined)
 
 
-def for_training(call: Call, args: list[str], folder: str, name: str, threads: bool) -> list[str]:
+def for_training(
+    call: Call, args: list[str], folder: str, name: str, threads: bool, is_confined: bool
+) -> list[str]:
     """`args`, instrumented to write `folder/name.gcda`. Counting for `threads` is far slower."""
     counters = [f"-fprofile-generate={folder}", *["-fprofile-update=prefer-atomic"] * threads]
     counters += ["-ftest-coverage", f"-fprofile-note={folder}/{name}.gcno"]  # Names the functions.
-    return [*counters, *args, *_pgo_naming(call, name)]
-
-
-def with_own_inlining(call: Call) -> list[str]:
-    """Training turns on -finline-functions, which would count other code than -O1 gives."""
-    is_off = call.level == "1" and "-finline-functions" not in call.names
-    return ["-fno-inline-functions"] * is_off
+    # Training turns on -finline-functions, which would count other code than -O1 gives.
+    inlines_less = is_confined and call.level == "1" and "-finline-functions" not in call.names
+    inlining = ["-fno-inline-functions"] * inlines_less
+    return [*counters, *args, *inlining, *_pgo_naming(call, name, is_confined)]
 
 
 def with_evidence(
-    call: Call, args: list[str], folder: str, name: str, respelled: bool, is_confined: bool
+    call: Call, args: list[str], folder: str, name: str, is_checked: bool, is_confined: bool
 ) -> list[str]:
     """`args`, optimised with `folder/name.gcda`.
 
     -fprofile-use goes first because it turns on passes that a later -fno-tree-vectorize must
-    still turn off. GCC's own staleness check covers path spellings too, so it has to go for a
-    `respelled` unit; the caller has compared the sources.
+    still turn off. GCC's own staleness check covers paths and line numbers too, so it is only
+    for a unit that nothing else has checked.
     """
-    checks = ["-Wno-missing-profile", *(["-Wno-coverage-mismatch"] if respelled else [])]
+    checks = ["-Wno-missing-profile", *["-Wno-coverage-mismatch"] * is_checked]
     # Without the recording, the object names no folder of this checkout.
     use = [f"-fprofile-use={folder}", "-gno-record-gcc-switches"]
     if is_confined:  # These only read the counts. The plugin turns on the passes.
         use = [f"-fprofile-dir={folder}", "-fbranch-probabilities", "-fprofile-values", PARTIAL]
-    return [*use, "-fprofile-correction", *args, *_pgo_naming(call, name), *checks]
+    return [*use, "-fprofile-correction", *args, *_pgo_naming(call, name, is_confined), *checks]
 
 
 def uses_evidence(call: Call, choices: dict[str, str]) -> bool:

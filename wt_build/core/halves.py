@@ -101,7 +101,7 @@ def _read(path: str) -> bytes:
 def _report_of(done: tuple[int, bytes]) -> tuple[list[list[str]], list[list[str]]]:
     """Where the plugin cut the unit, and what it has to tell the link."""
     _, report = plugin_flags.split_report(require_success(done))
-    notes = (row for row in report if row[0] not in ("applied", "skipped", "cut"))
+    notes = (row for row in report if row[0] not in ("applied", "skipped", "outline", "cut"))
     cut = sorted(row for row in report if row[0] == "cut")
     return cut, [list(map(lock.unescape, row)) for row in notes]
 

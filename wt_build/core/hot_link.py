@@ -62,6 +62,9 @@ class HotLink:
         self._halves: list[Halves] = []
         self._stand_ins: dict[str, str] = {}
         self._has_members = False
+        self._own_args = [
+            word for each in call.arguments if each.name != "-o" for word in each.words
+        ]
         self._args = []
         for argument, path in link_line.with_files(call, locate):
             if argument.name != "-o":
@@ -112,8 +115,7 @@ class HotLink:
     def _traced(self, symbols: list[str]) -> dict[str, list[str]]:
         """The files that the linker takes, among those that define or refer to each symbol."""
         asked = [f"-Wl,-y,{symbol}" for symbol in symbols]
-        # With the hot halves missing this link fails, but only after it has read all its inputs.
-        _, printed = self._drive([*self._args, *asked, "-o", self._new_path("probe")])
+        printed = require_success(self._drive([*self._args, *asked, "-o", self._new_path("probe")]))
         files: dict[str, list[str]] = {symbol: [] for symbol in symbols}
         for line in os.fsdecode(printed).splitlines():
             file, _, said = line.rpartition(": ")
@@ -154,6 +156,15 @@ class HotLink:
             if 0 < len(files := traced.get(name, [])) <= mentioned.count(name) and {*files} <= ours
         ]
 
+    def _hidden_by_script(self) -> list[str]:
+        """Nothing can replace a library's function that its version script keeps local."""
+        if not {"-shared", "-version-script"} <= {*self._rules.words}:
+            return []
+        require_success(self._drive([*self._args, "-o", probe := self._new_path("probe")]))
+        listed = os.fsdecode(require_success(self._run(["nm", "-DP", probe]))).splitlines()
+        exported = {line.partition(" ")[0].partition("@")[0] for line in listed}
+        return [f"{ARGUMENT}hidden={name}" for name in self._noted("holds") if name not in exported]
+
     def _optimised(self, group: list[Halves], flags: list[str]) -> str:
         output = self._new_path("hot.o")
         inputs = [_write(f"{output}-{halves.name}.o", halves.hot) for halves in group]
@@ -166,9 +177,10 @@ class HotLink:
 
     def link(self, plugin: str, output: str) -> bytes:
         """What the linker printed. Raises HalvesError."""
-        flags = [f"-fplugin={plugin}", *self._settle_with_linker()]
+        flags = [f"-fplugin={plugin}", *self._settle_with_linker(), *self._hidden_by_script()]
         groups: dict[frozenset[str], list[Halves]] = {}
         for halves in self._halves:
             groups.setdefault(frozenset(halves.noted("option")), []).append(halves)
         hot = [self._optimised(group, flags) for group in groups.values()]
-        return require_success(self._drive([*self._args, *hot, "-o", output]))
+        args = [*self._args, *hot] if hot else self._own_args
+        return require_success(self._drive([*args, "-o", output]))

@@ -6,6 +6,10 @@ only those lines are split.
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 # Format 2 only adds lines, so format 1 is read as it is.
 FORMAT_VERSION = 2
 MAX_LOCK_BYTES = 256 << 20
@@ -32,6 +36,10 @@ def unescape(field: str) -> str:
 def rows(block: bytes) -> list[list[str]]:
     lines = (line.split() for line in block.split(b"\n") if not line.startswith(b"#"))
     return [[unescape(os.fsdecode(field)) for field in line] for line in lines if line]
+
+
+def facts_in(unit_row: list[str]) -> dict[str, str]:
+    return dict(field.split("=", 1) for field in unit_row[2:])
 
 
 def parse_ranges(text: str) -> list[int]:
@@ -75,6 +83,14 @@ class Section:
         needle = b"\nunit " + os.fsencode(escape(prefix) if prefix else "") + b" " * whole
         start = self._find(needle, self._units_start)
         return rows(self.data[start : self._find(b"\nunit ", start + 1)])
+
+    def units(self, prefix: str) -> "Iterator[tuple[str, dict[str, str]]]":
+        """The name and facts of each unit whose name starts with `prefix`."""
+        needle = b"\nunit " + os.fsencode(escape(prefix) if prefix else "")
+        start = self._units_start - 1
+        while (start := self._find(needle, start + 1)) < self.end:
+            (row,) = rows(self.data[start : self._find(b"\n", start + 1)])
+            yield row[1], facts_in(row)
 
     def headers(self, numbers: list[int]) -> list[list[str]]:
         lines = self.data[self._headers_start : self._units_start].split(b"\nheader ")[1:]

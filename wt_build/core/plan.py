@@ -36,6 +36,11 @@ def choices_of(decisions: "Decisions") -> dict[str, str]:
     return {option: value for scope, option, value in decisions if not needs_plugin(scope)}
 
 
+def outlasts_edits(choices: dict[str, str]) -> bool:
+    """Without the plugin. Flags may lose without their counts, and new code may come out fused."""
+    return "pgo" not in choices and "fp-contract" not in choices
+
+
 def plan_compile(
     call: Call,
     args: list[str],
@@ -48,7 +53,7 @@ def plan_compile(
 ) -> list[Attempt]:
     """The ways to run `args` tuned, the best first. Raises ValueError for an unknown option.
 
-    `evidence` is the file from the unit's training, if that can be used.
+    `evidence` is GCC's file from the unit's training, if that can be used.
     """
     choices, is_confined = choices_of(decisions), "ran" in facts
     narrow = [decision for decision in decisions if needs_plugin(decision[0])] if plugin else []
@@ -62,15 +67,18 @@ def plan_compile(
     # ccache cannot see the evidence under these names, and distcc does not send it.
     if training_folder and "training" in facts:
         name = os.path.basename(facts["training"])
-        counted = tuned + gcc_flags.with_own_inlining(call) * is_confined
-        trained = gcc_flags.for_training(call, counted, training_folder, name, "threads" in facts)
+        has_threads = "threads" in facts
+        trained = gcc_flags.for_training(
+            call, tuned, training_folder, name, has_threads, is_confined
+        )
         attempts.insert(0, Attempt(trained, [*flags, gcc_flags.TRAINING], is_cacheable=False))
     elif evidence and wants_evidence:
-        folder, is_respelled = os.path.dirname(evidence), facts["spelling"] != spelling(call)
+        folder = os.path.dirname(evidence)
+        is_checked = is_confined or "tokens" in facts or facts["spelling"] != spelling(call)
         using = tuned + [gcc_flags.PARTIAL] * ("partial" in facts)
         using += [f"{plugin_flags.ARGUMENT}flag={gcc_flags.USING_EVIDENCE}"] * is_confined
         trained = gcc_flags.with_evidence(
-            call, using, folder, file_stem(unit), is_respelled, is_confined
+            call, using, folder, file_stem(unit), is_checked, is_confined
         )
         attempts.insert(0, Attempt(trained, [*flags, gcc_flags.USING_EVIDENCE], is_cacheable=False))
     # A unit that has lost its counts no longer knows which of its calls ran.

@@ -4,6 +4,7 @@ import os
 
 from wt_build.core import gcc_flags
 from wt_build.core.call import Call
+from wt_build.core.lock import unescape
 from wt_build.core.options import find_option
 from wt_build.core.units import checksum
 
@@ -52,10 +53,27 @@ def for_narrow_scopes(
     return flags
 
 
+def outlines_in(facts: dict[str, str]) -> dict[str, str]:
+    """The functions that ran, each with the plugin's checksums of it once the profile is final."""
+    listed = (each.partition(":") for each in facts.get("ran", "").split(",") if each)
+    return {name: outline for name, _, outline in listed}
+
+
+def reported_outlines(report: list[list[str]]) -> dict[str, str]:
+    return {unescape(row[1]): row[2] for row in report if row[0] == "outline"}
+
+
+def branches_of(outline: str) -> str:
+    return outline[:8] if is_symbol(outline) else ""
+
+
 def confining(call: Call, choices: dict[str, str], facts: dict[str, str]) -> list[str]:
     """A unit's choices, for only those of its functions that ran."""
-    names = (os.fsencode(name) for name in facts["ran"].split(",") if name)
-    arguments = ["ran=" + ",".join(map(checksum, names)), *["with-callees"] * ("sampled" in facts)]
+    ran = (
+        f"{checksum(os.fsencode(name))}:{branches_of(tuned)}"
+        for name, tuned in outlines_in(facts).items()
+    )
+    arguments = ["ran=" + ",".join(ran), *["with-callees"] * ("sampled" in facts)]
     target = []
     # GCC cuts a plugin's argument short if it has a second `=`.
     for flag in gcc_flags.flags_for(call, {n: v for n, v in choices.items() if n != "lto"}):

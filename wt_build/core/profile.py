@@ -9,16 +9,23 @@ from functools import cache, partial
 from pathlib import Path
 
 from wt_build.core import files, lock
-from wt_build.core.decisions import Candidate, Decision, having, needing_plugin, unit_of
+from wt_build.core.decisions import Candidate, Decision, needing_plugin, unit_of
 from wt_build.core.errors import UserError
+from wt_build.core.home import Home, home_of
 from wt_build.core.options import find_option
 from wt_build.core.plugin_flags import argument_for
-from wt_build.core.staleness import edited_inputs, evidence_file, is_whole
+from wt_build.core.staleness import (
+    BINARY,
+    TEXT,
+    edited_inputs,
+    evidence_checksum,
+    evidence_file,
+    inputs_of,
+    is_whole,
+    stored_evidence,
+)
 from wt_build.core.units import (
     BUILD_FOLDER,
-    LOCK_FILE,
-    PGO_FOLDER,
-    SETTINGS_FILE,
     file_checksum,
     source_of,
 )
@@ -46,8 +53,12 @@ class Unit:
         return "skipped" not in self.facts
 
     def with_evidence(self, file: Path, spelling: str) -> "Unit":
-        facts = self.facts | {"pgo": file_checksum(str(file)), "spelling": spelling}
-        return Unit(facts, self.headers, file)
+        facts = self.facts | {"pgo": evidence_checksum(str(file)), "spelling": spelling}
+        return Unit(facts | ({"text": "yes"} if file.suffix == TEXT else {}), self.headers, file)
+
+    @property
+    def has_lost_evidence(self) -> bool:
+        return bool(self.evidence and not is_whole(str(self.evidence), self.facts))
 
 
 @dataclass
@@ -71,10 +82,16 @@ class Profile:
         return self.is_confined or bool(needing_plugin(self.decisions))
 
     @property
+    def has_values(self) -> bool:
+        """Whether its evidence is GCC's own files, as in format 1, which hold run-time values."""
+        return any("pgo" in u.facts and "text" not in u.facts for u in self.units.values())
+
+    @property
     def name(self) -> str:
-        """Changes with the PGO data, so that new data never overwrites what a lock points to."""
+        """That of its evidence's folder. Text keeps its place, so that a renewal gives a diff."""
         data = sorted((name, unit.facts.get("pgo", "")) for name, unit in self.units.items())
-        return hashlib.sha256(repr((self.compiler, data)).encode()).hexdigest()[:10]
+        named = self.compiler, data if self.has_values else self.is_fallback
+        return hashlib.sha256(repr(named).encode()).hexdigest()[:10]
 
     @property
     def tuned_units(self) -> dict[str, Unit]:
@@ -92,20 +109,16 @@ class Profile:
             found.setdefault(unit_of(decision.scope), []).append(decision)
         return found
 
-    def stale_units(self, path_of: Callable[[str, str], str | None]) -> dict[str, list[str]]:
-        """What is wrong with each. `path_of` places a unit's input, where it can."""
+    def stale_units(self, path_of: Callable[[str, str], str]) -> dict[str, list[str]]:
+        """What has changed for each. `path_of` places a unit's input, where it can."""
         checksum, stale = cache(file_checksum), {}
-
-        def checksum_of(unit: str, name: str) -> str | None:
-            return path if (path := path_of(unit, name)) is None else checksum(path)
-
         for name, unit in self.tuned_units.items():
-            edited = edited_inputs(name, unit.facts, unit.headers, partial(checksum_of, name))
+            inputs, placed = inputs_of(name, unit.facts, unit.headers), partial(path_of, name)
             problems = [
-                f"{file} {'changed since tuning' if checksum_of(name, file) else 'is missing'}"
-                for file in edited
+                f"{file} {'changed since tuning' if checksum(placed(file)) else 'is missing'}"
+                for file in edited_inputs(inputs, unit.facts, placed, checksum)
             ]
-            if unit.evidence and not is_whole(str(unit.evidence), unit.facts):
+            if unit.has_lost_evidence:
                 problems.append(f"PGO data for {source_of(name)} is missing or altered")
             if problems:
                 stale[name] = problems
@@ -114,7 +127,7 @@ class Profile:
     def stale_parts(self, root: Path) -> list[str]:
         """What has changed since tuning. Generated files are checked only while building."""
         stale = self.stale_units(
-            lambda _, name: None if name.startswith(BUILD_FOLDER) else f"{root}/{name}"
+            lambda _, name: "" if name.startswith(BUILD_FOLDER) else f"{root}/{name}"
         )
         return sorted({problem for problems in stale.values() for problem in problems})
 
@@ -161,7 +174,7 @@ def lock_text(profiles: list[Profile]) -> bytes:
     return os.fsencode("\n".join(lines))
 
 
-def _read_profile(section: lock.Section, root: Path) -> Profile:
+def _read_profile(section: lock.Section, home: Home) -> Profile:
     profile = Profile(section.compiler, frozenset(), {})
     decisions, headers = [], []
     for keyword, *fields in lock.rows(section.data[section.start : section.end])[1:]:
@@ -183,8 +196,9 @@ def _read_profile(section: lock.Section, root: Path) -> Profile:
             case "unit", [name, *pairs]:
                 facts = dict(pair.split("=", 1) for pair in pairs)
                 used = dict(headers[n] for n in lock.parse_ranges(facts.pop("headers", "")))
-                data = Path(evidence_file(f"{root}/{PGO_FOLDER}/{section.name}", name))
-                profile.units[name] = Unit(facts, used, data if "pgo" in facts else None)
+                folder = f"{home.evidence}/{section.name}"
+                data = Path(stored_evidence(folder, name, facts)) if "pgo" in facts else None
+                profile.units[name] = Unit(facts, used, data)
                 if not facts.keys() & {"source", "skipped"}:
                     raise lock.LockError(f"unit {name} has no source checksum")
             case _:
@@ -194,9 +208,9 @@ def _read_profile(section: lock.Section, root: Path) -> Profile:
 
 
 def read_profiles(root: Path) -> list[Profile]:
-    path = root / LOCK_FILE
+    path = (home := home_of(root)).lock
     try:
-        return [_read_profile(section, root) for section in lock.read_sections(str(path))]
+        return [_read_profile(section, home) for section in lock.read_sections(path)]
     except lock.NewerLockError as error:
         raise UserError(f"cannot use {path}: {error}. Upgrade WarmTuner.") from error
     except (ValueError, LookupError) as error:
@@ -205,23 +219,35 @@ def read_profiles(root: Path) -> list[Profile]:
         ) from error
 
 
-def write_profiles(root: Path, profiles: list[Profile]) -> None:
+def evidence_files(home: Home, profiles: list[Profile]) -> dict[Path, Path]:
+    """Where each unit's evidence belongs, and where it is now."""
+    folders = ((f"{home.evidence}/{profile.name}", profile) for profile in profiles)
+    return {
+        Path(evidence_file(folder, name, unit.facts)): unit.evidence
+        for folder, profile in folders
+        for name, unit in profile.units.items()
+        if unit.evidence
+    }
+
+
+def write_profiles(root: Path, profiles: list[Profile], settings_file: str = "") -> None:
     """Data first, then the lock, then tidying: a kill at any point leaves a whole profile."""
-    scratch = files.folder(str(root))
-    for profile in profiles:
-        data = {name: unit.evidence for name, unit in profile.units.items() if unit.evidence}
-        folder = root / PGO_FOLDER / profile.name
-        for name, source in data.items():
-            if source.parent != folder:
-                folder.mkdir(parents=True, exist_ok=True)
-                files.write_whole(evidence_file(str(folder), name), source.read_bytes(), scratch)
-    files.write_whole(str(root / LOCK_FILE), lock_text(profiles), scratch)
+    home, scratch = Home(str(root), settings_file), files.folder(str(root))
+    evidence = evidence_files(home, profiles)
+    for place, source in evidence.items():
+        if source != place:
+            place.parent.mkdir(parents=True, exist_ok=True)
+            if place.exists():
+                replaced = f"{place}.{evidence_checksum(str(place))}"
+                files.write_whole(replaced, place.read_bytes(), scratch)
+            files.write_whole(str(place), source.read_bytes(), scratch)
+    files.write_whole(home.lock, lock_text(profiles), scratch)
     # Objects built before there was a lock depend on this file.
-    (root / SETTINGS_FILE).touch()
-    in_use = {p.name for p in profiles if having("trained", p.decisions)}
-    for unused in (root / PGO_FOLDER).glob("*/*.gcda"):
-        if unused.parent.name not in in_use:
-            unused.unlink()
-    for folder in (*(root / PGO_FOLDER).glob("*/"), root / PGO_FOLDER):
+    Path(home.settings).touch()
+    top = Path(home.evidence)
+    for file in top.glob("*/*"):
+        if {TEXT, BINARY} & {*file.suffixes} and file not in evidence:
+            file.unlink()
+    for folder in (*top.glob("*/"), top):
         if folder.is_dir() and not (folder.is_symlink() or any(folder.iterdir())):
             folder.rmdir()

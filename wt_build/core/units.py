@@ -1,4 +1,4 @@
-"""Finds the project of a call, and names its units the same way in every checkout."""
+"""Names a project's units the same way in every checkout."""
 
 import os
 from zlib import crc32
@@ -13,7 +13,7 @@ STATE_FOLDER = ".warmtuner"
 BUILD_FOLDER = "<build>"
 OUTSIDE_PROJECT = "tuning builds in a copy of the project, but this build writes outside it: "
 
-_BUILD_MARKERS = ("CMakeCache.txt", "meson-info", "config.status")
+BUILD_MARKERS = ("CMakeCache.txt", "meson-info", "config.status")
 _SOURCE_MARKERS = ("CMakeLists.txt", "meson.build", "configure", SETTINGS_FILE)
 _SHAPES_CODE = ("-f", "-m", "-std=", "-ansi", "-gsplit-dwarf")
 _NO_EFFECT_ON_CODE = (
@@ -27,20 +27,26 @@ def checksum(data: bytes) -> str:
     return f"{crc32(data):08x}"
 
 
-def file_checksum(path: str) -> str:
-    """Tells an edited file from the one that was tuned. Empty if the file is gone."""
+def portable_contents(path: str) -> bytes | None:
+    """The same in every checkout. None if the file is gone."""
     try:
         with open(path, "rb") as file:
             data = file.read().replace(b"\r\n", b"\n")
     except OSError:
-        return ""
+        return None
     # Generated files, such as a unity source, spell the checkout's path in their strings.
     first, *rest = data.split(b'"/')
     for number, piece in enumerate(rest):
         end = piece.find(b'"')
         if end > 0 and b"\n" not in piece[:end]:
             rest[number] = piece[piece.rfind(b"/", 0, end) + 1 :]
-    return checksum(b'"/'.join([first, *rest]))
+    return b'"/'.join([first, *rest])
+
+
+def file_checksum(path: str) -> str:
+    """Tells an edited file from the one that was tuned. Empty if the file is gone."""
+    contents = portable_contents(path)
+    return "" if contents is None else checksum(contents)
 
 
 def is_inside(path: str, folder: str) -> bool:
@@ -58,24 +64,12 @@ def nearest_with(folder: str, names: tuple[str, ...]) -> str:
     return folder
 
 
-def find_root(call: Call, announced: str) -> str:
-    """`announced` is the project that CMake or `warmtuner exec` says this build belongs to."""
-    folders = [os.path.dirname(call.path(source.value)) for source in call.sources[:1]]
-    folders.append(call.path("."))
-    if announced and is_inside(folders[0], announced):
-        folders = []
-    for folder in folders:
-        if root := nearest_with(folder, (SETTINGS_FILE,)):
-            return root
-    return announced if announced and _holds(announced, (SETTINGS_FILE,)) else ""
-
-
 class Layout:
     """Turns paths into names that hold no checkout or build directory, and back."""
 
     def __init__(self, root: str, cwd: str) -> None:
         self.root = root
-        build = nearest_with(os.path.realpath(cwd), _BUILD_MARKERS)
+        build = nearest_with(os.path.realpath(cwd), BUILD_MARKERS)
         in_source = is_inside(root, build) or _holds(build, _SOURCE_MARKERS)
         self.build = "" if in_source else build
 
@@ -99,11 +93,12 @@ class Layout:
         """`source@variant` for a compile of one C or C++ file; empty for anything else."""
         source = call.sources[0]
         name = self.name(call.path(source.value))
-        return f"{name}@{_variant(call)}" if name and source.language in TUNABLE_LANGUAGES else ""
+        is_tunable = name and source.language in TUNABLE_LANGUAGES
+        return f"{name}@{_checksum_of_words(_shaping_words(call))}" if is_tunable else ""
 
 
-def _variant(call: Call) -> str:
-    """A checksum of the options that shape the code, free of paths and version strings."""
+def _shaping_words(call: Call) -> list[str]:
+    """The options that shape the code, free of paths and version strings."""
     words = [call.sources[0].language, call.level]
     for option in call.options:
         if option.name in ("-D", "-U", "--param"):
@@ -114,7 +109,34 @@ def _variant(call: Call) -> str:
             _NO_EFFECT_ON_CODE
         ):
             words.append(option.name.partition("=")[0] if "/" in option.name else option.name)
+    return words
+
+
+def _checksum_of_words(words: list[str]) -> str:
     return checksum(os.fsencode("\0".join(words)))
+
+
+def option_facts(call: Call) -> dict[str, str]:
+    words = _shaping_words(call)
+    macros = [word for word in words if word.startswith(("-D", "-U"))]
+    return {
+        "options": _checksum_of_words([word for word in words if word not in macros]),
+        "macros": ",".join(_checksum_of_words([macro])[:4] for macro in macros),
+    }
+
+
+def nearest_unit(call: Call, namesakes: list[tuple[str, dict[str, str]]]) -> str:
+    """Of a source's units in the lock, the one that differs from `call` by the fewest macros.
+
+    Only the plugin can tell which functions a macro changes, so others do not count.
+    """
+    own = option_facts(call)
+    alike = {
+        unit: len({*facts.get("macros", "").split(",")} ^ {*own["macros"].split(",")})
+        for unit, facts in namesakes[::-1]  # The newest is the last.
+        if facts.get("options") == own["options"] and ("ran" in facts or "skipped" in facts)
+    }
+    return min(alike, key=alike.__getitem__, default="")
 
 
 def source_of(unit: str) -> str:
@@ -131,4 +153,4 @@ def file_stem(unit: str) -> str:
 def spelling(call: Call) -> str:
     """A checksum of how the source and headers are spelled, which PGO data depends on."""
     searched = [o.value for o in call.options if o.name in ("-I", "-iquote", "-isystem")]
-    return checksum(os.fsencode("\0".join([call.sources[0].value, *searched])))
+    return _checksum_of_words([call.sources[0].value, *searched])

@@ -69,6 +69,13 @@ class Schedule:
         slack = self.confirming_seconds / 2 + OVERRUN_SHARE * self.budget.seconds
         return not self.ships or times * self.verifying_seconds(winner) < self.budget.left + slack
 
+    def has_spare(self, seconds: float) -> bool:
+        """With only the confirmation still to come."""
+        return (
+            seconds + self.confirming_seconds
+            < self.budget.left + OVERRUN_SHARE * self.budget.seconds
+        )
+
     def deadline(self, incumbent: Artifact, is_shrinking: bool = False) -> float:
         """When the search, or the shrinking after it, must end."""
         if self.budget.interrupted or not self.ships:

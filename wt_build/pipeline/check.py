@@ -6,9 +6,10 @@ from pathlib import Path
 
 from wt_build.build.artifact import TrialError
 from wt_build.build.products import is_measured
+from wt_build.build.records import Record
 from wt_build.core.errors import UserError
 from wt_build.core.profile import Profile, read_profiles
-from wt_build.core.units import LOCK_FILE
+from wt_build.core.units import LOCK_FILE, nearest_unit, source_of
 from wt_build.measure.budget import Budget
 from wt_build.measure.confirmation import SUBJECT, Confirmation, confirm
 from wt_build.measure.workload import TESTS_FAILED
@@ -48,8 +49,14 @@ class Check:
 
 def profiles_for(profiles: list[Profile], baseline: Baseline) -> list[Profile]:
     """Those that this build would use: the main one first, then its fallback."""
-    units = {(identity(each.compiler), each.unit) for each in baseline.records}
-    fitting = [p for p in profiles if any((p.compiler, unit) in units for unit in p.tuned_units)]
+
+    def is_used(profile: Profile, record: Record) -> bool:
+        source = source_of(record.unit)
+        namesakes = [(n, u.facts) for n, u in profile.units.items() if source_of(n) == source]
+        unit = record.unit if record.unit in profile.units else nearest_unit(record.call, namesakes)
+        return unit in profile.tuned_units and identity(record.compiler) == profile.compiler
+
+    fitting = [p for p in profiles if any(is_used(p, r) for r in baseline.compiles if r.unit)]
     return sorted(fitting, key=lambda profile: profile.is_fallback)
 
 
@@ -62,7 +69,8 @@ def _without_missing_evidence(profile: Profile) -> Profile:
 
 def build_committed(session: Session, profiles: list[Profile]) -> tuple[OrdinaryBuild, list[str]]:
     """As users get it today, with why it is stale if it is. Raises TrialError."""
-    stale = profiles[0].stale_parts(session.workspace.root)
+    # With the plugin, the strict build says whether an edit has touched a tuned function.
+    stale = [] if profiles[0].is_confined else profiles[0].stale_parts(session.workspace.root)
     present = list(map(_without_missing_evidence, profiles))
     rebuilder = Rebuilder(session)
     if not stale:

@@ -83,7 +83,9 @@ def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool
         lines += [f"    {line}" for line in _within_unit(name, flags)]
     lines += [f"  and {len(hidden)} more units like those (--all lists them)"] if hidden else []
     stale = profile.stale_parts(root)
+    if stale and profile.is_confined:
+        lines.append("  Functions that have not changed keep their tuning.")
     if installed != profile.compiler:
         stale.append(f"the default compiler here is {installed}, which gets none of these flags")
     lines += [f"  stale: {problem}" for problem in stale]
-    return lines + ["  Run `warmtuner tune` to renew it."] * bool(stale)
+    return lines + ["  Run `warmtuner renew` to bring it up to date."] * bool(stale)

@@ -1,9 +1,10 @@
 """The result of a tuning, for people and as JSON."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from wt_build.build.changes import CHANGED, MEASURED, UNCHANGED
-from wt_build.core.units import LOCK_FILE, PGO_FOLDER, SETTINGS_FILE
+from wt_build.core.home import home_of
 from wt_build.report.explain import decision_lines
 
 if TYPE_CHECKING:
@@ -45,6 +46,13 @@ def _change_lines(verdict: Verdict) -> list[str]:
     return lines
 
 
+def _what_to_commit(verdict: Verdict) -> str:
+    home = home_of(os.getcwd())
+    units = verdict.profile.units.values() if verdict.profile else []
+    data = f", {os.path.relpath(home.evidence)}/" * any(unit.evidence for unit in units)
+    return f"Commit {os.path.relpath(home.settings)}, {os.path.relpath(home.lock)}{data}."
+
+
 def summary_lines(result: TuningResult) -> list[str]:
     verdict, tally = result.verdict, result.tally
     rejected = ", ".join(f"{count} {reason}" for reason, count in tally.rejected.items())
@@ -67,9 +75,28 @@ def summary_lines(result: TuningResult) -> list[str]:
     if verdict.is_stored:
         lines.append("Nothing beat the earlier profile, so it stays.")
     else:
-        data = f", {PGO_FOLDER}/" * any(unit.evidence for unit in verdict.profile.units.values())
-        lines.append(f"Commit {SETTINGS_FILE}, {LOCK_FILE}{data}.")
+        lines.append(_what_to_commit(verdict))
     return [*lines, "Build it with:", f"  {verdict.command}"]
+
+
+def renewal_lines(verdict: Verdict) -> list[str]:
+    if verdict.is_stored:
+        return ["The profile is up to date."]
+    if not verdict.profile:
+        return [headline(verdict), "The old profile is kept. `warmtuner tune` searches anew."]
+    return [headline(verdict), *_change_lines(verdict), *verdict.notes, _what_to_commit(verdict)]
+
+
+def renewal_object(verdict: Verdict) -> dict[str, Any]:
+    found = verdict.confirmation
+    return {
+        "outcome": "up-to-date" if verdict.is_stored else "renewed" if verdict.profile else "kept",
+        **(measurement(found.speedup if found else None) or {}),
+        "reason": verdict.reason or None,
+        "decisions": sorted(verdict.profile.decisions) if verdict.profile else [],
+        "rebuild": verdict.command or None,
+        "notes": verdict.notes,
+    }
 
 
 def measurement(speedup: Speedup | None) -> dict[str, Any] | None:

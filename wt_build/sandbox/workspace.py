@@ -157,7 +157,14 @@ class Workspace:
     def _environment(self) -> dict[str, str]:
         # A make above us has a jobserver that our builds cannot reach.
         from_make = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL") if "MAKELEVEL" in os.environ else ()
-        own = ("WARMTUNER", "WARMTUNER_PROJECT", "GCOV_PREFIX", "GCOV_PREFIX_STRIP", *from_make)
+        own = (
+            "WARMTUNER",
+            "WARMTUNER_PROJECT",
+            "WARMTUNER_CONFIG",
+            "GCOV_PREFIX",
+            "GCOV_PREFIX_STRIP",
+            *from_make,
+        )
         environment = {
             name: self.relocated(value)
             for name, value in os.environ.items()

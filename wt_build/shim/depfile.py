@@ -3,7 +3,8 @@
 import os
 
 from wt_build.core.call import Call
-from wt_build.core.units import LOCK_FILE, SETTINGS_FILE
+from wt_build.core.home import Home
+from wt_build.core.units import LOCK_FILE
 from wt_build.shim.notices import nearest_build_tool
 
 
@@ -20,16 +21,17 @@ def _is_read_by_make(call: Call) -> bool:
     )
 
 
-def depend_on_profile(call: Call, root: str, has_lock: bool) -> None:
+def depend_on_profile(call: Call, home: Home, has_lock: bool) -> None:
     """A lock that does not exist yet can only be named to make. For the other tools, `tune`
     touches the settings. The empty rules turn a deleted file into one rebuild, not an error.
     """
-    near = os.path.relpath(root, call.path("."))
+    near = os.path.relpath(home.folder, call.path("."))
     # Spelled as the source is, since whatever reads the file must already resolve that.
-    folder = root if os.path.isabs(call.sources[0].value) else near
+    folder = home.folder if os.path.isabs(call.sources[0].value) else near
     if any(char in folder for char in ":;=%|\\\n\t"):  # No spelling of these suits every reader.
         return
-    files = [_escape(f"{folder}/{name}") for name in (SETTINGS_FILE, *[LOCK_FILE] * has_lock)]
+    names = [os.path.basename(home.settings), *[LOCK_FILE] * has_lock]
+    files = [_escape(f"{folder}/{name}") for name in names]
     can_await = (
         not has_lock and not any(char in near for char in " #$()") and _is_read_by_make(call)
     )

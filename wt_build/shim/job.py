@@ -3,9 +3,9 @@
 import os
 import time
 
-from wt_build.core import gcc_flags, units
+from wt_build.core import files, gcc_flags, units
 from wt_build.core.call import Call, stem
-from wt_build.core.plugin_flags import split_report
+from wt_build.core.home import Home, is_tuning
 from wt_build.shim import notices, process
 from wt_build.shim.compilers import Compiler
 from wt_build.shim.switches import Switches
@@ -18,30 +18,31 @@ if TYPE_CHECKING:
 
 
 class Job:
-    def __init__(self, call: Call, root: str, compiler: Compiler, invoked_as: str) -> None:
+    def __init__(self, call: Call, home: Home, compiler: Compiler, invoked_as: str) -> None:
         self.call = call
-        self.root = root
+        self.home = home
         self.compiler = compiler
-        self.switches = Switches(root)
+        self.switches = Switches(home.settings)
         self.recorder: Recorder | None = None
-        self.has_lock = os.path.exists(f"{root}/{units.LOCK_FILE}")
+        self.has_lock = os.path.exists(home.lock)
         # Set only for the tuner's own builds, which run in a copy of the project.
         self.trial_records = os.environ.get("WARMTUNER_RECORD", "")
         if self.switches.problem:
             self._report(self.switches.problem)
+        if self.switches.strict and not (self.has_lock or is_tuning()):
+            self._report(f"there is no {home.lock}, so nothing is tuned. Run `warmtuner tune`.")
         if self.switches.ccache and not compiler.launchers:
             compiler.chain("ccache")
         if self.trial_records or self.switches.harvest:
             self._start_recording(invoked_as)
 
     def _start_recording(self, invoked_as: str) -> None:
-        from wt_build.core import files
         from wt_build.shim import record
 
         tuning = bool(self.trial_records)
         harvests = "WARMTUNER_HARVEST" in os.environ or not tuning
         try:
-            folder = self.trial_records or f"{files.folder(self.root)}/records"
+            folder = self.trial_records or f"{files.folder(self.home.root)}/records"
             if not os.access(os.path.dirname(folder), os.W_OK):
                 raise PermissionError(folder)
             self.recorder = record.Recorder(folder, self.compiler, invoked_as, tuning, harvests)
@@ -58,7 +59,7 @@ class Job:
             from wt_build.shim.planner import Planner
 
             try:
-                planner = Planner(self.root, self.call.cwd, self.compiler, self.switches.exclude)
+                planner = Planner(self.home, self.call.cwd, self.compiler, self.switches)
                 plans = [
                     planner.for_link(s) if s.kind == "link" else planner.for_compile(s)
                     for s in steps
@@ -87,7 +88,7 @@ class Job:
         """Each source gets a compile of its own, so that each can have its own flags."""
         call = self.call
         links = call.kind == "link"
-        scratch = f"{os.environ.get('TMPDIR') or '/tmp'}/wt-{os.urandom(8).hex()}"
+        scratch = files.temporary_name()
         objects = [
             f"{scratch}/{number}/{stem(source.value)}.o" if links else ""
             for number, source in enumerate(call.sources)
@@ -113,10 +114,7 @@ class Job:
                 temporary = links and step.kind == "compile"
                 status = self._step(step, plan, call.path(call.output) * temporary) or status
         finally:
-            for folder, _, files in os.walk(scratch, topdown=False):
-                for name in files:
-                    os.unlink(f"{folder}/{name}")
-                os.rmdir(folder)
+            files.remove_tree(scratch)
         return status
 
     def _tuners_flags(self, call: Call) -> list[str]:
@@ -143,8 +141,7 @@ class Job:
         """The last status, what was injected, and the diagnostics of the first failure."""
         status, first_failure = 1, None
         for attempt in plan.attempts:
-            status, diagnostics = self._carry_out(call, attempt, extra)
-            diagnostics, _ = split_report(diagnostics)
+            status, diagnostics = plan.carry_out(lambda: self._carry_out(call, attempt, extra))  # noqa: B023
             if status <= 0:
                 process.pass_on(diagnostics)
                 return status, attempt.added, first_failure
@@ -169,7 +166,10 @@ class Job:
         if status == 0:
             if first_failure is not None:
                 self._report_fallback(call, first_failure, bool(injected))
-            self._finish(call, injected, time.monotonic() - started, record_as)
+            elif plan and (changes := plan.about_changed_functions()):
+                self._report_of_output(call, changes)
+            outlines = plan.outlines if plan else {}
+            self._finish(call, injected, time.monotonic() - started, record_as, outlines)
         elif self.recorder:
             self.recorder.discard_remarks()
         return status
@@ -184,22 +184,34 @@ class Job:
         cause = next((line for line in lines if "error" in line), "".join(lines[-1:]))
         subject = call.sources[0].value if call.sources else call.output
         result = "without its PGO data" if kept_flags else "with the project's own flags"
+        failure = f"{subject} is built {result}, since the tuned build failed: {cause}"
+        self._report_of_output(call, f"{failure}\n{notices.RENEW}")
+
+    def _report_of_output(self, call: Call, problem: str) -> None:
         if self.switches.strict:
             os.unlink(call.output)  # Or the next make would take it for up to date.
-        self._report(
-            f"{subject} is built {result}, since the tuned build failed: {cause}\n{notices.RETUNE}"
-        )
+        self._report(problem)
 
-    def _finish(self, call: Call, injected: list[str], seconds: float, record_as: str) -> None:
+    def _finish(
+        self,
+        call: Call,
+        injected: list[str],
+        seconds: float,
+        record_as: str,
+        outlines: dict[str, str],
+    ) -> None:
         """Bookkeeping, whose failure must not fail the build."""
         try:
             if call.sources and os.path.isfile(call.depfile):
                 from wt_build.shim.depfile import depend_on_profile
 
-                depend_on_profile(call, self.root, self.has_lock)
+                depend_on_profile(call, self.home, self.has_lock)
             if self.recorder:
-                unit = units.Layout(self.root, call.cwd).unit(call) if call.sources else ""
-                self.recorder.add(call, unit, injected, seconds, record_as)
+                unit = units.Layout(self.home.root, call.cwd).unit(call) if call.sources else ""
+                self.recorder.add(call, unit, injected, seconds, record_as, outlines)
+            if injected and call.sources and (log := os.environ.get("WARMTUNER_APPLIED")):
+                with open(log, "a") as file:
+                    file.write("+")
         except OSError as error:
             notices.say_once(f"could not note a finished call: {error.strerror}")
 

@@ -43,14 +43,20 @@ def main(invoked_as: str, original_ctype: str, args: list[str]) -> None:
 def _run_in_project(compiler: Compiler, invoked_as: str, project: str) -> None:
     """Returns where the call is only to be passed on."""
     from wt_build.core.call import Call
-    from wt_build.core.units import find_root
+    from wt_build.core.home import find_home, is_tuning
 
     must_succeed = os.environ.get("WARMTUNER") == "strict" or "WARMTUNER_RECORD" in os.environ
     try:
         call = Call(compiler.args, _working_directory(), lambda: compiler.identity)
         is_compiler = os.path.basename(compiler.driver) not in LAUNCHERS
-        root = find_root(call, project) if call.kind and is_compiler else ""
-        if not root:
+        if not (call.kind and is_compiler):
+            return
+        if not (home := find_home(call, project)):
+            if os.environ.get("WARMTUNER") == "strict" and not is_tuning():
+                process.fail(
+                    f"strict mode: there is no warmtuner.toml in or above {call.cwd}, so nothing "
+                    "is tuned. If it is kept elsewhere, set WARMTUNER_CONFIG."
+                )
             return
         from wt_build.shim import job, notices
 
@@ -59,7 +65,7 @@ def _run_in_project(compiler: Compiler, invoked_as: str, project: str) -> None:
                 "ccache runs in front of wt-cc, so it will return old objects after the profile "
                 "changes. Swap them, as in CC='wt-cc ccache gcc'."
             )
-        work = job.Job(call, root, compiler, invoked_as)
+        work = job.Job(call, home, compiler, invoked_as)
         must_succeed |= work.switches.strict
         process.end_like(work.run())
     except Exception as error:  # Whatever goes wrong here, the compiler itself may still work.

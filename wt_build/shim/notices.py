@@ -7,7 +7,8 @@ from wt_build.shim import process
 
 _BUILD_TOOLS = ("make", "gmake", "ninja", "samu", "cmake", "warmtuner")
 
-RETUNE = "Run `warmtuner tune` to renew the profile."
+RENEW = "Run `warmtuner renew` to bring the profile up to date."
+RETUNE = "Run `warmtuner tune` to make a new one."
 
 
 def _process(pid: int) -> tuple[str, int, str]:

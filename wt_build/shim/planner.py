@@ -2,12 +2,19 @@
 
 import os
 
-from wt_build.core import gcc_flags, lock, staleness, units
+from wt_build.core import files, gcc_flags, lock, plugin_flags, staleness, units
 from wt_build.core.call import Call
-from wt_build.core.plan import Attempt, choices_of, plan_compile, plan_link
+from wt_build.core.home import Home
+from wt_build.core.plan import Attempt, choices_of, outlasts_edits, plan_compile, plan_link
 from wt_build.shim.compilers import Compiler
-from wt_build.shim.notices import RETUNE
-from wt_build.shim.switches import matches
+from wt_build.shim.notices import RENEW, RETUNE
+from wt_build.shim.switches import Switches, matches
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_MOST_NAMES = 3
 
 
 class Plan:
@@ -16,6 +23,43 @@ class Plan:
     def __init__(self, attempts: list[Attempt] | None = None, problem: str = "") -> None:
         self.attempts = attempts or []
         self.problem = problem
+        # Where the compiler is to find the unit's counters, and their bytes.
+        self.counters = "", b""
+        self.source = ""
+        # The checksums of its functions when they were tuned, and as the plugin finds them now.
+        self.tuned_outlines: dict[str, str] = {}
+        self.outlines: dict[str, str] = {}
+
+    def carry_out(self, run: "Callable[[], tuple[int, bytes]]") -> tuple[int, bytes]:
+        """Gives the status, and the compiler's own diagnostics."""
+        path, data = self.counters
+        if path:
+            os.mkdir(os.path.dirname(path), 0o700)
+        try:
+            if path:
+                files.write_whole(path, data)
+            status, diagnostics = run()
+        finally:
+            if path:
+                files.remove_tree(os.path.dirname(path))
+        diagnostics, report = plugin_flags.split_report(diagnostics)
+        self.outlines = plugin_flags.reported_outlines(report)
+        return status, diagnostics
+
+    def about_changed_functions(self) -> str:
+        now, branches = self.outlines, plugin_flags.branches_of
+        then = {n: old for n, old in self.tuned_outlines.items() if old and old != now.get(n, old)}
+        if not then:
+            return ""
+        untuned = [name for name, old in then.items() if branches(old) != branches(now[name])]
+        names = [*untuned, *(name for name in then if name not in untuned)]
+        more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
+        share = f"{len(untuned)} of its {len(self.tuned_outlines)} tuned functions"
+        result = f"The project's own flags are used for {share}"
+        return (
+            f"{self.source} changed since tuning, in {', '.join(names[:_MOST_NAMES])}{more}. "
+            f"{result if untuned else 'No branch changed, so it is still built tuned'}. {RENEW}"
+        )
 
 
 def _decisions(lines: list[list[str]]) -> list[list[str]]:
@@ -23,12 +67,13 @@ def _decisions(lines: list[list[str]]) -> list[list[str]]:
 
 
 class Planner:
-    def __init__(self, root: str, cwd: str, compiler: Compiler, exclude: list[str]) -> None:
-        self.root = root
+    def __init__(self, home: Home, cwd: str, compiler: Compiler, switches: Switches) -> None:
+        self.home = home
         self.compiler = compiler
-        self.exclude = exclude
-        self.sections = lock.read_sections(f"{root}/{units.LOCK_FILE}")
-        self.layout = units.Layout(root, cwd)
+        self.exclude = switches.exclude
+        self.is_strict = switches.strict
+        self.sections = lock.read_sections(home.lock)
+        self.layout = units.Layout(home.root, cwd)
         # Set only for the tuner's own builds, which run in a copy of the project.
         self.training_folder = os.environ.get("WARMTUNER_TRAIN", "")
         self._plugin = ""
@@ -48,37 +93,55 @@ class Planner:
                 self._plugin_problem = f"the profile needs WarmTuner's GCC plugin, but {error}."
         return not role or (role == "needed") == bool(self._plugin)
 
+    def _without_plugin(self) -> str:
+        """What that costs."""
+        ours = (section for section in self.sections if section.compiler == self.compiler.identity)
+        speedups = {section.fact("plugin"): section.fact("speedup") for section in ours}
+        used = (
+            "profile's plugin-free fallback is"
+            if "absent" in speedups
+            else "project's own flags are"
+        )
+        cost = (
+            f", for a speedup of {speedups.get('absent', '1')} in place of {speedups.get('needed')}"
+        )
+        return f"{self._plugin_problem} The {used} used{cost * bool(speedups.get('needed'))}."
+
+    def _listed_as(self, call: Call, unit: str) -> str:
+        """A unit keeps its profile when only its macros differ."""
+        ours = (section for section in self.sections if section.compiler == self.compiler.identity)
+        namesakes = [pair for s in ours for pair in s.units(units.source_of(unit) + "@")]
+        is_listed = not namesakes or any(name == unit for name, _ in namesakes)
+        return unit if is_listed else units.nearest_unit(call, namesakes) or unit
+
     def for_compile(self, call: Call) -> Plan:
-        unit = self.layout.unit(call)
-        if not unit or gcc_flags.reason_to_leave_alone(call):
+        unit, reason = self.layout.unit(call), gcc_flags.reason_to_leave_alone(call)
+        if not unit or (reason and not self.is_strict):
             return Plan()
-        source = units.source_of(unit)
+        source, unit = units.source_of(unit), self._listed_as(call, unit)
         listing = [(section, section.unit(unit)) for section in self.sections]
         for section, lines in listing:
             if lines and self._is_for_this_build(section):
                 plan = self._tuned(call, section, lines)
                 if section.fact("plugin") == "absent":
-                    fallback = f"{self._plugin_problem} The profile's plugin-free fallback is used."
-                    plan.problem = plan.problem or fallback
+                    plan.problem = plan.problem or self._without_plugin()
                 return plan
         if self._plugin_problem:
-            has_fallback = any(section.fact("plugin") == "absent" for section in self.sections)
-            used = (
-                "profile's plugin-free fallback is" if has_fallback else "project's own flags are"
-            )
-            return Plan(problem=f"{self._plugin_problem} The {used} used.")
+            return Plan(problem=self._without_plugin())
         if self._plugin:  # The unit is only in the fallback.
             return Plan()
         knowing = [s for s, lines in listing if lines or s.unit(source + "@", whole=False)]
         if not knowing:
-            return Plan(problem=self._orphaned())
+            return Plan(problem=self._orphaned(source))
+        if reason:
+            return Plan(problem=f"{source} gets no tuned flags, since {reason}.")
         if any(section.compiler == self.compiler.identity for section in knowing):
             problem = "some sources are compiled with other options than when they were tuned"
         elif self._is_build_machine_tool(knowing):
             return Plan()
         else:
             problem = f"the profile is for {knowing[0].compiler}, not {self.compiler.identity}"
-        return Plan(problem=f"{problem}, so they get no tuned flags. {RETUNE}")
+        return Plan(problem=f"{problem}, so they get no tuned flags. {RENEW}")
 
     def _is_build_machine_tool(self, sections: list[lock.Section]) -> bool:
         """A cross build also compiles helpers for the machine that it runs on."""
@@ -87,47 +150,68 @@ class Planner:
             s.compiler.split()[2].startswith(os.uname().machine) for s in sections
         )
 
-    def _orphaned(self) -> str:
-        firsts = [section.unit("", whole=False) for section in self.sections]
-        sources = [units.source_of(lines[0][1]) for lines in firsts if lines]
-        if not sources or any(
-            name.startswith(units.BUILD_FOLDER) or os.path.exists(self.layout.path(name))
-            for name in sources
-        ):
-            return ""
-        return f"the profile names {sources[0]}, which is not in this project. {RETUNE}"
+    def _orphaned(self, source: str) -> str:
+        """A source may have moved. One that is only missing may be generated later in the build."""
+        if not self.sections:
+            return f"{units.LOCK_FILE} holds no profile. {RETUNE}" * self.is_strict
+        firsts = (section.unit("", whole=False) for section in self.sections)
+        for name in (units.source_of(lines[0][1]) for lines in firsts if lines):
+            is_namesake = os.path.basename(name) == os.path.basename(source)
+            if is_namesake and not os.path.exists(self.layout.path(name)):
+                return f"the profile names {name}, which is not in this project. {RETUNE}"
+        return ""
+
+    def _edited(self, section: lock.Section, unit: str, facts: dict[str, str]) -> list[str]:
+        headers = dict(section.headers(lock.parse_ranges(facts.get("headers", ""))))
+        inputs = staleness.inputs_of(unit, facts, headers)
+        return staleness.edited_inputs(inputs, facts, self.layout.path)
+
+    def _evidence(self, plan: Plan, section: lock.Section, unit: str, facts: dict[str, str]) -> str:
+        """The file for GCC, if there can be one."""
+        stored = staleness.stored_evidence(f"{self.home.evidence}/{section.name}", unit, facts)
+        is_whole = staleness.is_whole(stored, facts)
+        if "text" in facts:
+            from wt_build.core.counts import as_gcda
+
+            try:
+                with open(stored, "rb") as file:
+                    counters = as_gcda(file.read())
+            except (OSError, ValueError):
+                pass
+            else:
+                plan.counters = f"{files.temporary_name()}/{units.file_stem(unit)}.gcda", counters
+                altered = f"PGO data in {units.PGO_FOLDER}/ was altered, as by a merge. {RENEW}"
+                plan.problem = altered * (not is_whole)
+                return plan.counters[0]
+        elif is_whole:
+            return stored
+        plan.problem = (
+            f"PGO data in {units.PGO_FOLDER}/ is missing or altered, so it is not used. "
+            f"Commit that folder with {units.LOCK_FILE}, or run `warmtuner renew`."
+        )
+        return ""
 
     def _tuned(self, call: Call, section: lock.Section, lines: list[list[str]]) -> Plan:
-        unit = lines[0][1]
-        facts = dict(field.split("=", 1) for field in lines[0][2:])
+        unit, facts, plan = lines[0][1], lock.facts_in(lines[0]), Plan()
         if "skipped" in facts:
-            return Plan()
-        source = units.source_of(unit)
+            return plan
+        plan.source, plan.tuned_outlines = units.source_of(unit), plugin_flags.outlines_in(facts)
         tuned_excluding = [row[0] for row in section.values("exclude")]
-        if self.exclude != tuned_excluding and self.exclude and matches(source, self.exclude):
-            return Plan(problem=f"newly excluded sources get no tuned flags. {RETUNE}")
-        decisions = _decisions([*section.head, *lines])
-        headers = section.headers(lock.parse_ranges(facts.get("headers", "")))
-        edited = staleness.edited_inputs(
-            unit, facts, dict(headers), lambda name: units.file_checksum(self.layout.path(name))
-        )
-        evidence = problem = ""
+        if self.exclude != tuned_excluding and self.exclude and matches(plan.source, self.exclude):
+            return Plan(problem=f"newly excluded sources get no tuned flags. {RENEW}")
+        decisions, evidence = _decisions([*section.head, *lines]), ""
+        # The plugin tells a changed function from the others. Without it, all are in doubt.
+        if "ran" not in facts and (edited := self._edited(section, unit, facts)):
+            is_kept = outlasts_edits(choices_of(decisions))
+            decisions = decisions if is_kept else []
+            flags = "flags measured before the edit" if is_kept else "the project's own flags"
+            plan.problem = f"{edited[0]} changed since tuning, so it is built with {flags}. {RENEW}"
         if "pgo" in facts and gcc_flags.uses_evidence(call, choices_of(decisions)):
-            data_folder = f"{self.root}/{units.PGO_FOLDER}/{section.name}"
-            evidence = staleness.evidence_file(data_folder, unit)
-        if edited:
-            dropped = "without its PGO data" if evidence else "with flags measured before the edit"
-            problem = f"{edited[0]} changed since tuning, so it is built {dropped}. {RETUNE}"
-        elif evidence and not staleness.is_whole(evidence, facts):
-            problem = (
-                f"PGO data in {units.PGO_FOLDER}/ is missing or altered, so it is not used. "
-                f"Commit that folder with {units.LOCK_FILE}, or run `warmtuner tune`."
-            )
-        evidence, folder = "" if problem else evidence, self.training_folder
-        attempts = plan_compile(
-            call, call.args, unit, facts, decisions, self._plugin, evidence, folder
+            evidence = self._evidence(plan, section, unit, facts)
+        plan.attempts = plan_compile(
+            call, call.args, unit, facts, decisions, self._plugin, evidence, self.training_folder
         )
-        return Plan(attempts, problem)
+        return plan
 
     def for_link(self, call: Call) -> Plan:
         product, problem = self.layout.name(call.path(call.output)), ""
@@ -152,7 +236,7 @@ class Planner:
 
     def _objects_older_than_profile(self, call: Call, section: lock.Section) -> str:
         """Make relinks with objects from before the profile where it has no dependency files."""
-        written = os.stat(f"{self.root}/{units.LOCK_FILE}").st_mtime_ns
+        written = os.stat(self.home.lock).st_mtime_ns
         for file in call.inputs:
             path = os.path.join(call.cwd, file.value)
             if path.endswith(".o") and os.path.exists(path) and os.stat(path).st_mtime_ns < written:

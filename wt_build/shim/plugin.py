@@ -1,8 +1,9 @@
 """Builds the GCC plugin for the exact compiler."""
 
 import os
+import sys
 
-from wt_build.core.files import cache_entry
+from wt_build.core.files import cache_entry, write_whole
 from wt_build.core.units import checksum
 
 
@@ -10,21 +11,23 @@ class UnavailableError(Exception):
     """The message says why, and what to install."""
 
 
-def _sources() -> str:
+_MAIN, _INCLUDE = "warmtuner.cc", b'#include "'
+
+
+def _sources() -> dict[str, bytes]:
+    """Read as this module was, since the exported shim has them within itself."""
     package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    installed = f"{package}/plugin"
-    return installed if os.path.isdir(installed) else f"{os.path.dirname(package)}/plugin"
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
+    top = package if os.path.isdir(f"{package}/plugin") else os.path.dirname(package)
+    read = sys.modules[__name__].__loader__.get_data  # type: ignore[union-attr]
+    lines = read(f"{top}/plugin/{_MAIN}").splitlines()
+    names = [line[len(_INCLUDE) : -1].decode() for line in lines if line.startswith(_INCLUDE)]
+    return {name: read(f"{top}/plugin/{name}") for name in (_MAIN, *names)}
 
 
 def locate(driver: str, identity: str) -> str:
     """The plugin for this compiler, built first if need be."""
     sources, real = _sources(), os.path.realpath(driver)
-    text = b"".join(_read(f"{sources}/{name}") for name in sorted(os.listdir(sources)))
+    text = b"".join(sources.values())
     # GCC's internals change with any rebuild of it, whatever its version says.
     folder = f"{cache_entry('plugins', real)}-{checksum(text + identity.encode())}"
     if not os.path.exists(f"{folder}/warmtuner.so"):
@@ -35,7 +38,7 @@ def locate(driver: str, identity: str) -> str:
     return f"{folder}/warmtuner.so"
 
 
-def _build(driver: str, identity: str, sources: str, folder: str) -> None:
+def _build(driver: str, identity: str, sources: dict[str, bytes], folder: str) -> None:
     import fcntl
     import subprocess
 
@@ -59,8 +62,10 @@ def _build(driver: str, identity: str, sources: str, folder: str) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Under make -j, one call builds it and the rest wait.
         if os.path.exists(f"{folder}/warmtuner.so"):
             return
+        for name, text in sources.items():
+            write_whole(f"{folder}/{name}", text)
         flags = ["-shared", "-fPIC", "-fno-rtti", "-w", f"-I{headers}"]
-        argv = [cxx, *flags, f"{sources}/warmtuner.cc", "-o", f"{folder}/unfinished.so"]
+        argv = [cxx, *flags, f"{folder}/{_MAIN}", "-o", f"{folder}/unfinished.so"]
         built = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True)
         if built.returncode:
             cause = next((line for line in built.stderr.splitlines() if b"error" in line), b"")

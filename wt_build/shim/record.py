@@ -60,7 +60,15 @@ class Recorder:
         self.discard_remarks()
         return remarks
 
-    def add(self, call: Call, unit: str, injected: list[str], seconds: float, name: str) -> None:
+    def add(
+        self,
+        call: Call,
+        unit: str,
+        injected: list[str],
+        seconds: float,
+        name: str,
+        outlines: dict[str, str],
+    ) -> None:
         """`name` stands for an output that is temporary."""
         output = call.path(call.output)
         source = call.path(call.sources[0].value) if call.sources else None
@@ -85,5 +93,6 @@ class Recorder:
             "kept_output": path + ".out" if self.keeps_outputs else None,
             "remarks": self._take_remarks(call, injected),
             "seconds": seconds,
+            "outlines": outlines,
         }
         files.write_whole(path + RECORD_SUFFIX, marshal.dumps(record))

@@ -4,18 +4,20 @@ import marshal
 import os
 
 from wt_build.core import files
-from wt_build.core.units import SETTINGS_FILE, STATE_FOLDER
+from wt_build.core.units import SETTINGS_FILE
 
 _NAMES = ("harvest", "strict", "ccache", "exclude")
 
 
 class Switches:
-    def __init__(self, root: str) -> None:
-        self.problem = ""
-        with open(f"{root}/{SETTINGS_FILE}", "rb") as file:
-            text = b"\n".join(file.read().splitlines())
+    def __init__(self, path: str) -> None:
+        self.problem, text = "", b""
         try:
-            values = _load(root, text)
+            with open(path, "rb") as file:
+                text = b"\n".join(file.read().splitlines())
+            values = _load(path, text)
+        except OSError as error:
+            self.problem, values = f"cannot read the settings in {path}: {error.strerror}", {}
         except (ValueError, RecursionError) as error:
             self.problem = f"{SETTINGS_FILE} is not valid TOML in UTF-8 ({error})"
             # A typo elsewhere in the file must not let a release build go out untuned.
@@ -31,15 +33,16 @@ class Switches:
         self.exclude = [str(p) for p in patterns] if isinstance(patterns, list) else [str(patterns)]
 
 
-def _load(root: str, text: bytes) -> dict[str, object]:
+def _load(path: str, text: bytes) -> dict[str, object]:
     """Importing tomllib takes longer than the rest of the shim, so its answer is kept."""
     lines = (line.lstrip(b"\xef\xbb\xbf \t\"'").lower() for line in text.splitlines())
     if b"\0" not in text and not any(
         line.startswith(tuple(map(str.encode, _NAMES))) for line in lines
     ):
         return {}
+    kept = files.cache_entry("switches", path)
     try:
-        with open(f"{root}/{STATE_FOLDER}/switches", "rb") as file:
+        with open(kept, "rb") as file:
             parsed_text, values = marshal.loads(file.read())
         if parsed_text == text:
             return dict(values)
@@ -49,10 +52,11 @@ def _load(root: str, text: bytes) -> dict[str, object]:
 
     parsed = tomllib.loads(text.decode("utf-8-sig"))
     values = {key.lower(): value for key, value in parsed.items() if key.lower() in _NAMES}
-    try:  # noqa: SIM105
-        files.write_whole(f"{files.folder(root)}/switches", marshal.dumps((text, values)))
+    try:
+        os.makedirs(os.path.dirname(kept), exist_ok=True)
+        files.write_whole(kept, marshal.dumps((text, values)))
     except OSError:
-        pass  # A read-only checkout only builds more slowly.
+        pass  # Without a cache it only builds more slowly.
     return dict(values)
 
 

@@ -9,6 +9,13 @@ from wt_build.core.decisions import Candidate
 from wt_build.core.profile import Profile
 
 
+class Evidence(NamedTuple):
+    # The compiler's own file, which also holds values from the run.
+    whole: bytes
+    text: bytes
+    by_function: dict[str, int]
+
+
 class Diagnosis(NamedTuple):
     """What a compile's messages say. `skipped` are the plugin's arguments that had no effect."""
 
@@ -56,8 +63,8 @@ class Toolchain(Protocol):
 
     def diagnose(self, messages: str) -> Diagnosis: ...
 
-    def take_evidence(self, folder: Path, name: str) -> tuple[Path | None, dict[str, int]]:
-        """The file that training wrote for a unit, and each function's count in it."""
+    def take_evidence(self, folder: Path, name: str, is_confined: bool) -> Evidence | None:
+        """What training wrote for a unit. None if it never ran."""
 
     def for_older_cpus(
         self, profile: Profile, files: Mapping[Path, Path], own: Mapping[Path, Path], top: Path

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from wt_build.core.call import SOURCE_SUFFIXES
 from wt_build.core.errors import UserError
+from wt_build.core.home import home_of
 from wt_build.core.profile import OWN_LOCK, read_profiles
-from wt_build.core.units import LOCK_FILE, SETTINGS_FILE, STATE_FOLDER, file_checksum
+from wt_build.core.units import SETTINGS_FILE, STATE_FOLDER, file_checksum
 
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl")
 _SUFFIXES = (*SOURCE_SUFFIXES, *_HEADERS, ".y", ".l", ".mk", ".cmake", ".am")
@@ -28,12 +29,15 @@ class Inputs:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self.lock = str(root / LOCK_FILE)
+        self.lock = home_of(root).lock
         self._listed: set[str] = set()
         with contextlib.suppress(UserError):  # A merge may have left its marks in the lock.
             units = [unit for profile in read_profiles(root) for unit in profile.units.values()]
             self._listed = {str(root / header) for unit in units for header in unit.headers}
-        self._stamps = {path: _stamp(path) for path in (self.lock, *self._below(str(root)))}
+        self._stamps = {
+            path: _stamp(path)
+            for path in (self.lock, home_of(root).settings, *self._below(str(root)))
+        }
         self.checksums = {path: file_checksum(path) for path in self._stamps}
 
     def _below(self, top: str) -> Iterator[str]:

@@ -20,18 +20,15 @@ def refresh(root: Path, retuning_seconds: float | None) -> None:
         return
     settings = load_settings(root)
     with only_run(root), record(root, settings) as session:
-        from wt_build.pipeline.profile.stored import StoredProfiles
         from wt_build.pipeline.profile.target import find_target
-        from wt_build.pipeline.renew import is_up_to_date, renew
+        from wt_build.pipeline.renew import predecessor, renew
         from wt_build.report.summary import headline
 
-        stored = StoredProfiles.read(session, target := find_target(session))
-        if not stored.main:
-            raise UserError("none fits this build's compiler and options. Run `warmtuner tune`.")
-        if is_up_to_date(stored):
+        old, stored = predecessor(session, target := find_target(session))
+        edited, verdict = stored.edited_units(old), renew(session, stored, old)
+        if verdict.is_stored:
             say("The profile is up to date.")
             return
-        edited, verdict = stored.edited_units(stored.main), renew(session, stored, stored.main)
         renewed = f"Renewed in {session.budget.spent:.0f} s. " if verdict.profile else ""
         say(renewed + headline(verdict))
         for note in verdict.notes:

@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wt_build.build.artifact import Artifact, TrialError
 from wt_build.core.decisions import PROGRAM, Candidate, Decision, made_at, unit_of
 from wt_build.core.errors import UserError
+from wt_build.core.plan import outlasts_edits
 from wt_build.core.profile import DamagedLockError, Profile, read_profiles
 from wt_build.core.units import source_of
 from wt_build.pipeline.profile.target import Target
@@ -25,24 +27,25 @@ def read_lock(root: Path) -> list[Profile] | None:
     return None
 
 
-def is_rival(profile: Profile, target: Target) -> bool:
-    """Whether it covers some of the same units, so that one lock cannot hold both."""
-    units = target.units.keys() | target.skipped.keys()
-    is_ours = profile.compiler == target.toolchain.identity
-    return is_ours and not units.isdisjoint(profile.tuned_units)
-
-
 @dataclass(frozen=True)
 class StoredProfiles:
     target: Target
+    # The units of this build, and those of an earlier one that it takes the place of.
+    units: frozenset[str]
     # In the lock's order, which has a main profile before its fallback.
     rivals: list[Profile]
 
     @classmethod
-    def read(cls, session: Session, target: Target) -> StoredProfiles:
+    def read(cls, session: Session, target: Target, outdated: Iterable[str] = ()) -> StoredProfiles:
         stored = read_lock(session.workspace.root) or []
         _require_untuned_baseline(session, target, stored)
-        return cls(target, [profile for profile in stored if is_rival(profile, target)])
+        found = cls(target, frozenset([*target.units, *target.skipped, *outdated]), [])
+        return replace(found, rivals=list(filter(found.is_rival, stored)))
+
+    def is_rival(self, profile: Profile) -> bool:
+        """Whether it covers some of the same units, so that one lock cannot hold both."""
+        is_ours = profile.compiler == self.target.toolchain.identity
+        return is_ours and not self.units.isdisjoint(profile.tuned_units)
 
     @property
     def main(self) -> Profile | None:
@@ -52,8 +55,8 @@ class StoredProfiles:
         """Judged in the workspace, where generated files exist too."""
         units, workspace = self.target.units, self.target.builder.workspace
 
-        def path_of(unit: str, name: str) -> str | None:
-            return workspace.layout(units[unit].cwd).path(name) if unit in units else None
+        def path_of(unit: str, name: str) -> str:
+            return workspace.layout(units[unit].cwd).path(name) if unit in units else ""
 
         return profile.stale_units(path_of).keys() & units.keys()
 
@@ -85,7 +88,10 @@ class StoredProfiles:
         return any(
             any(map(is_forbidden, profile.decisions))
             or (profile.needs_plugin and not settings.plugin)
-            or not space.pinned.items() <= made_at(profile.decisions, PROGRAM).items()
+            or not (
+                profile.is_fallback
+                or space.pinned.items() <= made_at(profile.decisions, PROGRAM).items()
+            )
             or any(matches(source_of(unit), settings.exclude) for unit in profile.tuned_units)
             for profile in self.rivals
         )
@@ -99,11 +105,12 @@ class StoredProfiles:
         """What users get today from a rival that no longer applies in full."""
         builder = self.target.builder
         for profile in self.rivals:
-            edited = self.edited_units(profile)
+            lasts = profile.is_confined or outlasts_edits(made_at(profile.decisions, PROGRAM))
+            edited = () if lasts else self.edited_units(profile)
             units = {
-                name: replace(unit, evidence=None) if name in edited else unit
+                name: replace(unit, evidence=None) if unit.has_lost_evidence else unit
                 for name, unit in profile.tuned_units.items()
-                if name in builder.units
+                if name in builder.units and name not in edited
             }
             with contextlib.suppress(TrialError, UnavailableError):
                 built = builder.build_profile(replace(profile, units=units))

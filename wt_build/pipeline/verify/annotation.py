@@ -8,7 +8,8 @@ from wt_build.build.inputs import included_files
 from wt_build.core.decisions import in_force, unit_scope
 from wt_build.core.gcc_flags import applicable
 from wt_build.core.profile import Profile, Unit
-from wt_build.core.units import source_of
+from wt_build.core.staleness import code_checksum, inputs_of
+from wt_build.core.units import option_facts, source_of
 from wt_build.pipeline.profile.target import Target
 from wt_build.pipeline.record.session import Session
 from wt_build.processes import CORES
@@ -26,7 +27,12 @@ def annotated(session: Session, target: Target, profile: Profile) -> Profile:
         if name in target.hot and name in shares:
             functions = demangled(target.spots.functions_of(name)[:3])
             facts |= {"share": f"{shares[name]:.2f}", "hot": ";".join(functions)}
-        return Unit(facts, included_files(session.workspace, record), unit.evidence)
+        headers, layout = (
+            included_files(session.workspace, record),
+            session.workspace.layout(record.cwd),
+        )
+        facts["tokens"] = code_checksum(list(map(layout.path, inputs_of(name, facts, headers))))
+        return Unit(facts | option_facts(record.call), headers, unit.evidence)
 
     with ThreadPoolExecutor(CORES) as pool:
         tuned = profile.tuned_units
@@ -39,5 +45,5 @@ def annotated(session: Session, target: Target, profile: Profile) -> Profile:
         is_namesake = source_of(name) in sources or made in objects
         if name and name not in units and (is_namesake or name in target.skipped):
             reason = target.skipped.get(name, "it is not part of the hot code")
-            units[name] = Unit({"skipped": reason, "object": made})
+            units[name] = Unit({"skipped": reason, "object": made} | option_facts(record.call))
     return replace(profile, units=units)

@@ -16,6 +16,7 @@ from wt_build.pipeline.search.bench import check_on_older_cpus
 from wt_build.pipeline.search.run import Searched
 from wt_build.pipeline.verify.annotation import annotated
 from wt_build.pipeline.verify.ordinary import OrdinaryBuild, Rebuilder
+from wt_build.processes import CORES
 
 _OTHER_CODE = (
     "The ordinary build gives other code than the trial did, as when it embeds a date or random "
@@ -57,6 +58,14 @@ def verify(
     return Verdict(reason, notes=[f"A faster candidate was rejected: {e}" for e in errors[:-1]])
 
 
+def _fallback_seconds(session: Session, target: Target, profile: Profile) -> float:
+    """Roughly. It needs a training build of its own."""
+    seconds = [target.units[unit].seconds for unit in profile.tuned_units]
+    builds, costs = 1 + bool(having("trained", profile.decisions)), session.baseline.costs
+    testing = costs.build + costs.tests if session.settings.test else 0
+    return 1.3 * builds * max(sum(seconds) / CORES, *seconds) + testing
+
+
 def rebuild(
     session: Session,
     target: Target,
@@ -80,7 +89,8 @@ def rebuild(
     plain = profile.decisions - needing_plugin(profile.decisions)
     if profile.is_confined:  # Plain flags would take these to every unit.
         plain -= having("whole", plain) | having("cpu", plain)
-    if plain and profile.needs_plugin and not (is_stored or is_other_code):
+    is_wanted = plain and profile.needs_plugin and not (is_stored or is_other_code)
+    if is_wanted and session.schedule.has_spare(_fallback_seconds(session, target, profile)):
         with contextlib.suppress(TrialError):
             # Trial builds have just proved true to life, so only --test needs an ordinary one.
             fallback = target.builder.without_plugin().build(plain)

@@ -9,8 +9,8 @@ from wt_build.core.decisions import PROGRAM, Candidate, Decision, from_choices
 from wt_build.core.profile import Profile
 from wt_build.shim import harvest
 from wt_build.toolchain.gcc import clones, queries
-from wt_build.toolchain.gcc.counters import branch_counts, function_names
-from wt_build.toolchain.interface import Diagnosis, UnsafeCodeError
+from wt_build.toolchain.gcc.counters import as_text, functions_that_ran
+from wt_build.toolchain.interface import Diagnosis, Evidence, UnsafeCodeError
 
 _SHAPES_DEFAULTS = ("level", "arch", "isa")
 _OLDER_CPUS = {"v3": ["x86-64"], "v4": ["x86-64", "x86-64-v3"]}
@@ -70,13 +70,13 @@ class Gcc:
             tuple(f"{row[1]}={row[2]}" for row in report if row[0] == "skipped"),
         )
 
-    def take_evidence(self, folder: Path, name: str) -> tuple[Path | None, dict[str, int]]:
+    def take_evidence(self, folder: Path, name: str, is_confined: bool) -> Evidence | None:
         written, notes = (folder / f"{name}.{suffix}" for suffix in ("gcda", "gcno"))
-        counts = branch_counts(written.read_bytes()) if written.exists() else {}
-        if not any(counts.values()):
-            return None, {}
-        names = function_names(notes.read_bytes())
-        return written, {names.get(n, "?"): count for n, count in counts.items() if count}
+        whole = written.read_bytes() if written.exists() else b""
+        if not (ran := functions_that_ran(whole, notes.read_bytes()) if whole else []):
+            return None
+        counts = {function.name: sum(function.counters["arcs"]) for function in ran}
+        return Evidence(whole, as_text(whole, ran, with_places=not is_confined), counts)
 
     def for_older_cpus(
         self, profile: Profile, files: Mapping[Path, Path], own: Mapping[Path, Path], top: Path
