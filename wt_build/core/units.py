@@ -117,11 +117,13 @@ def _checksum_of_words(words: list[str]) -> str:
 
 
 def option_facts(call: Call) -> dict[str, str]:
-    words = _shaping_words(call)
+    """-O2 and -O3 both ask for speed, so a change between them counts as little as a macro."""
+    language, level, *rest = _shaping_words(call)
+    words = [language, level.replace("3", "2"), *rest]
     macros = [word for word in words if word.startswith(("-D", "-U"))]
     return {
         "options": _checksum_of_words([word for word in words if word not in macros]),
-        "macros": ",".join(_checksum_of_words([macro])[:4] for macro in macros),
+        "macros": ",".join(_checksum_of_words([macro])[:4] for macro in [level, *macros]),
     }
 
 
