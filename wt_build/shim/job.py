@@ -13,7 +13,7 @@ from wt_build.shim.switches import Switches
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wt_build.core.plan import Attempt
-    from wt_build.shim.planner import Plan
+    from wt_build.shim.plans import Plan
     from wt_build.shim.record import Recorder
 
 
