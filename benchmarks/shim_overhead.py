@@ -17,7 +17,7 @@ from wt_build.core.call import Call
 from wt_build.core.decisions import PROGRAM, Decision
 from wt_build.core.profile import Profile, Unit, write_profiles
 from wt_build.core.units import Layout, file_checksum
-from wt_build.toolchain.gcc import queries
+from wt_build.toolchain.detection import identity
 
 SMALL = """#include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +44,7 @@ def make_project(folder: Path, settings: str | None, profile_units: int, text: s
         }
         # It changes nothing in this code, so the compiler's own time stays the same.
         decisions = frozenset([Decision(PROGRAM, "max-unroll-times", "2")])
-        write_profiles(folder, [Profile(queries.identity("gcc"), decisions, units)])
+        write_profiles(folder, [Profile(identity("gcc"), decisions, units)])
     return folder
 
 

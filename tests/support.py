@@ -21,7 +21,7 @@ from wt_build.core.units import file_checksum, source_of
 from wt_build.pipeline.profile.target import find_target
 from wt_build.pipeline.record.session import record
 from wt_build.settings import load_settings
-from wt_build.toolchain.gcc import queries
+from wt_build.toolchain.detection import identity
 
 HOT = """#include "hot.h"
 static unsigned char from[4096], to[4096];
@@ -55,6 +55,7 @@ clean:
 \trm -f app *.o *.d
 -include main.d hot.d
 """
+SHIM_PYTHON = (Path(__file__).parents[1] / ".tools/shim-python").resolve()
 OWN_FILES = ("warmtuner.toml", "warmtuner.lock", "warmtuner.pgo", ".warmtuner")
 
 
@@ -185,7 +186,7 @@ class Project:
             for place, made in (narrow or {}).items():
                 kind = "site" if ":" in place else "function"
                 decisions |= from_choices(f"{kind}:{name}:{place}", made)
-        profile = Profile(queries.identity(records[0].compiler), decisions, entries)
+        profile = Profile(identity(records[0].compiler), decisions, entries)
         write_profiles(self.root, [*others, profile])
         if (self.outside / "calls").exists():
             self.calls()

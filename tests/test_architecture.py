@@ -6,9 +6,9 @@ from pathlib import Path
 import wt_build
 
 PACKAGE = Path(wt_build.__file__).parent
-# The option table, GCC's spelling, the lock's format and the table of recipes.
+# The option table, the compilers' spelling, the lock's format and the table of recipes.
 # Harvesting reads a project's own -flto.
-MAY_NAME_THEM = ("core/", "toolchain/gcc/", "shim/planner.py", "search/recipes.py", "inline/")
+MAY_NAME_THEM = ("core/", "toolchain/", "shim/planner.py", "search/recipes.py", "inline/")
 
 
 def test_the_tuner_goes_by_traits_and_not_by_the_names_of_options():

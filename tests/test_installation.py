@@ -5,7 +5,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from support import only
+from support import SHIM_PYTHON, only
 
 CHECKOUT = Path(__file__).parent.parent
 
@@ -33,7 +33,7 @@ def test_the_wheel_tunes_and_builds(project, tmp_path):
 
 
 def test_the_shim_runs_under_python_3_11(project, tmp_path):
-    python = CHECKOUT / ".tools/shim-python"
+    python = SHIM_PYTHON
     assert project.run([python, "-V"]).stdout.startswith("Python 3.11.")
     prefix = tmp_path / "prefix"
     package = prefix / "lib/python3.11/site-packages/wt_build"

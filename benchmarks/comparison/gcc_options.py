@@ -10,7 +10,7 @@ from typing import Any
 
 from harness import once, shell
 
-from wt_build.toolchain.gcc import queries
+from wt_build.toolchain.detection import identity
 
 _PARAMETER = re.compile(r"^  --param=([\w-]+)=(?:<(\d+),(\d+)>)?\s+(\d+)$", re.MULTILINE)
 
@@ -47,5 +47,5 @@ def options_of(compiler: str) -> dict[str, Any]:
     """Found once for each compiler, as OpenTuner's example does. A parameter has its least,
     greatest and default value.
     """
-    key = hashlib.sha256(queries.identity(compiler).encode()).hexdigest()[:8]
+    key = hashlib.sha256(identity(compiler).encode()).hexdigest()[:8]
     return once(f"gcc-options-{key}", lambda: _probe(compiler))

@@ -12,6 +12,8 @@ from harness import shell
 
 # With contraction, -march=native would change results and be ruled out.
 _PARTS = {"native": "-march=native -ffp-contract=off", "LTO": "-flto=auto", "PGO": ""}
+# Without the last two, counts from an earlier release can stop the build.
+_WITH_COUNTS = "-fprofile-use -Wno-coverage-mismatch -fprofile-correction"
 RECIPES = [
     "-O2",
     *(" ".join(["-O3", *mix]) for size in range(4) for mix in itertools.combinations(_PARTS, size)),
@@ -23,7 +25,7 @@ def build_by_hand(
 ) -> None:
     level, *parts = recipe.split()
     flags = " ".join([level, "-w", *(_PARTS[part] for part in parts)])
-    trained = [("-fprofile-generate", run), ("-fprofile-use -Wno-coverage-mismatch", "true")]
+    trained = [("-fprofile-generate", run), (_WITH_COUNTS, "true")]
     with tempfile.TemporaryDirectory() as wrappers:
         for added, then in trained if "PGO" in parts else [("", "true")]:
             for name in ("cc", "gcc", "c++", "g++"):

@@ -3,12 +3,13 @@
 import re
 
 import pytest
-from compilers import GCC, GXX, functions, x86_only
+from compilers import GCC, GXX, functions, needs_avx2, x86_only
 from support import Project, only
 
 from wt_build.core.profile import read_profiles
 from wt_build.pipeline.profile.survey import parse_survey
-from wt_build.toolchain.gcc import clones, queries
+from wt_build.toolchain import clones
+from wt_build.toolchain.gcc import queries
 
 pytestmark = x86_only
 CLONED = {"clones": "v4"}
@@ -89,7 +90,7 @@ def clone_of(code, function, level):
     return name
 
 
-@pytest.mark.skipif(not queries.clone_levels(GCC), reason="this CPU has no AVX2")
+@needs_avx2
 def test_pretending_an_older_cpu_takes_its_clone(project):
     source = """#include <stdio.h>
 __attribute__((noinline)) void *here() { void *p; asm("lea 0(%%rip), %0" : "=r"(p)); return p; }
@@ -271,7 +272,7 @@ def test_tuning_goes_on_without_plugin_headers(tmp_path):
     assert re.search(r"apt-get install gcc-\d+-plugin-dev", result["notes"][0])
 
 
-@pytest.mark.skipif(not queries.clone_levels(GCC), reason="this CPU has no AVX2")
+@needs_avx2
 @pytest.mark.parametrize("pins", ["", "pin = { lto = true, pgo = true }"])
 def test_portable_tuning_ships_checked_clones_and_a_fallback(tmp_path, pins):
     # SSE2 has no 32-bit multiply or minimum, so AVX2 is several times as fast.
@@ -305,7 +306,7 @@ unsigned work(int rounds, int size) {
     project.run(result["rebuild"], status=2, env={"WARMTUNER": "strict"})
 
 
-@pytest.mark.skipif(not queries.clone_levels(GCC), reason="this CPU has no AVX2")
+@needs_avx2
 def test_a_clone_that_is_wrong_on_another_cpu_is_rejected(tmp_path):
     project = Project(tmp_path / "project").with_program(only("level", "clones"))
     # It knows the mark by which a binary pretends to be on the oldest CPU.

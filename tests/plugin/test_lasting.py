@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from compilers import instructions, x86_only
-from support import HOT, MAIN, MAKEFILE, Project, only
+from support import HOT, MAIN, MAKEFILE, SHIM_PYTHON, Project, only
 
 from wt_build.core.profile import read_profiles
 from wt_build.toolchain.elf import code_hash
@@ -151,7 +151,7 @@ def test_files_that_git_ignores_are_named(clone):
 def test_the_exported_shim_builds_the_same_code_from_a_profile_kept_elsewhere(clone, tuned):
     clone.run("mkdir debian sub && mv warmtuner.* debian")
     clone.warmtuner("export --format shim -o debian/wt-cc")
-    (clone.outside / "python3").symlink_to((CHECKOUT / ".tools/shim-python").resolve())
+    (clone.outside / "python3").symlink_to(SHIM_PYTHON)
     bare = {"PATH": f"{clone.outside}:/usr/bin:/bin"} | STRICT
     assert "WARMTUNER_CONFIG" in clone.run("make -s CC=debian/wt-cc", status=2, env=bare).stderr
     for settings in ("debian/warmtuner.toml", str(clone / "debian/warmtuner.toml")):

@@ -1,10 +1,11 @@
 """Only what the workload ran is changed. Each program has its trap in a hot unit."""
 
+import os
 import re
 import shutil
 
 import pytest
-from compilers import GCC, GXX, functions, instructions, x86_only
+from compilers import GCC, behind_the_shim, functions, instructions, x86_only
 from support import Project, target_of
 
 from wt_build.core.decisions import PROGRAM, from_choices
@@ -12,7 +13,7 @@ from wt_build.core.profile import write_profiles
 from wt_build.pipeline.verify.annotation import annotated
 
 pytestmark = x86_only
-MAKE = f"make -s CC='wt-cc {GCC}' CXX='wt-c++ {GXX}'"
+MAKE = "make -s CC=wt-cc CXX=wt-c++"
 RECIPE = from_choices(PROGRAM, {"level": "3", "pgo": "on", "lto": "on", "unroll-loops": "on"})
 STEP = "unsigned step(unsigned a, unsigned b) { return (a ^ b) + (a >> 3); }\n"
 MAIN = """#include <stdio.h>
@@ -29,9 +30,16 @@ int main(int argc, char **argv) { probe(argc); printf("%u\\n", spin()); }
 NO_PROBE = "static void probe(int argc) {}\n"
 
 
+@pytest.fixture(scope="module", autouse=True, params=["gcc", "clang"])
+def family(request):
+    with behind_the_shim(request.param):
+        yield request.param
+
+
 def tuned(project, main=NO_PROBE, step="", rules="", flags="", link="", suffix="c", files=None):
     """Builds the project with its own flags in `own/`, and then with the recipe. Gives both."""
-    makefile = f"""CFLAGS = -O2 -fchecking {flags}
+    checking = "-fchecking" * (os.environ["WARMTUNER_CC"] == GCC)
+    makefile = f"""CFLAGS = -O2 {checking} {flags}
 CXXFLAGS = $(CFLAGS)
 all: app
 app: main.o $(STEP) $(MORE) ; $({"CC" if suffix == "c" else "CXX"}) -o $@ $^ {link}
@@ -65,7 +73,7 @@ def is_joined(project, binary="app"):
 
 
 @pytest.fixture(scope="module")
-def library(tmp_path_factory):
+def library(tmp_path_factory, family):
     """A program, and two that never ran, which share an archive."""
     main = """unsigned rare(unsigned), seldom(unsigned, int), cold(unsigned);
 void wipe(void *, unsigned long); int *worker(void);
@@ -153,7 +161,7 @@ def test_an_edited_object_is_linked_as_it_now_is(library, tmp_path):
     project = library[1].clone(tmp_path / "copy")
     weakened = "objcopy -W step step.o && ar rcsD libk.a step.o"
     strong = f"sed s/__wrap_// mock.c | {GCC} -xc -c - -o strong.o"
-    project.run(f"{weakened} && {strong} && wt-cc {GCC} -o app main.o strong.o libk.a")
+    project.run(f"{weakened} && {strong} && wt-cc -o app main.o strong.o libk.a")
     assert project.run("./app").stdout == "\n41\n"
 
 
@@ -217,15 +225,20 @@ INSERT BEFORE .data;"""
     assert b"@(#)demo" in (project / "app").read_bytes()
 
 
-def test_hardening_that_only_the_compiles_ask_for_stays(project):
+def test_hardening_that_only_the_compiles_ask_for_stays(project, family):
     main = """#include <string.h>
-__attribute__((noipa)) int guarded(const char *a) { char b[70000]; return puts(strcpy(b, a)); }
-static void probe(int argc) { guarded("a"); }"""
-    flags = "-fzero-call-used-regs=all -fstack-check -fstack-protector-strong -fcf-protection"
+__attribute__((noinline)) int guarded(const char *a) { char b[70000]; return puts(strcpy(b, a)); }
+static void probe(int argc) { guarded(argc > 5 ? "b" : "a"); }"""
+    own = {"gcc": "-fzero-call-used-regs=all -fstack-check", "clang": "-fstack-clash-protection"}
+    flags = f"{own[family]} -fstack-protector-strong -fcf-protection"
     own, _ = tuned(project, main, flags=flags)
     assert is_joined(project)
     before, after = (functions(each, "app")["guarded"] for each in (own, project))
-    for guard in ("xor", "orq ", "__stack_chk_fail", "endbr64"):
+    for guard in (
+        *{"gcc": ("xor", "orq "), "clang": ("$0x1000,",)}[family],
+        "__stack_chk_fail",
+        "endbr64",
+    ):
         assert after.count(guard) >= before.count(guard) > 0, guard
 
 
@@ -249,7 +262,7 @@ int walk{1}(const char *s) {{ Cursor c; return c.walk(s); }}
     main = """std::vector<int> ports = {80, 443};
 int walk2(const char *), allowed();
 static void probe(int argc) {
-    for (int i = 0; i < 2000; i++) v[7] += walk1("hello" + argc) * walk2("hello" + argc);
+    for (int i = 0; i < 2000; i++) v[7] += walk1(&"hello"[argc]) * walk2(&"hello"[argc]);
     printf("%d\\n", allowed());
 }"""
     step = """extern std::vector<int> ports;

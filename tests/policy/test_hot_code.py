@@ -6,8 +6,8 @@ from hypothesis import given, strategies
 from transformers import BertConfig, BertModel, BertTokenizerFast
 
 from wt_build.pretrained.encoder import Encoder, EncoderError
+from wt_build.toolchain.assembly import instruction_mix
 from wt_build.toolchain.definitions import find_definitions
-from wt_build.toolchain.gcc.assembly import instruction_mix
 from wt_build.toolchain.remarks import parse_vectorising
 
 LAYOUTS = [

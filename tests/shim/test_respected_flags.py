@@ -5,9 +5,10 @@ import platform
 import pytest
 from support import HOT
 
-from wt_build.core import gcc_flags
+from wt_build.core import gcc_flags, own_flags
 from wt_build.core.call import Call
 from wt_build.core.options import all_options
+from wt_build.toolchain.detection import toolchain_of
 from wt_build.toolchain.gcc import queries
 from wt_build.toolchain.gcc.toolchain import Gcc
 
@@ -16,7 +17,7 @@ HASWELL = {"arch": "haswell", "fp-contract": "off"}
 
 
 def flags(line, choices):
-    return gcc_flags.flags_for(Call([*line.split(), "-c", "a.c"], "/"), choices)
+    return own_flags.flags_for(Call([*line.split(), "-c", "a.c"], "/"), choices)
 
 
 @x86
@@ -34,7 +35,7 @@ def test_no_value_in_the_table_changes_meaning_abi_or_hardening():
         stack-clash-protection allow-store-data-races finite-loops finite-math-only pack-struct
         associative-math signed-zeros fp-contract math-errno delete-null-pointer-checks plt
         semantic-interposition reg-struct-return asynchronous-unwind-tables""".split()  # noqa: SIM905
-    accepted = queries.accepted_values("gcc")
+    accepted = toolchain_of("gcc").accepted_values()
     before = queries.defaults("gcc", tuple(own.split()))
     assert len(everything) > 200
     for pick in (0, -1):
@@ -80,7 +81,7 @@ def test_special_builds_get_nothing(project, own):
     project.with_program().spy().give_profile(line, {"level": "3"})
     assert project.run(line).stderr == ""
     assert project.calls() == [line.split()[1:]]
-    assert gcc_flags.reason_to_leave_alone(Call(line.split()[1:], "/"))
+    assert own_flags.reason_to_leave_alone(Call(line.split()[1:], "/"))
 
 
 @x86
@@ -95,12 +96,14 @@ def test_fma_is_not_brought_in_but_is_kept_where_it_was(project):
 
 @x86
 def test_cpu_choices_are_resolved_and_turn_contraction_off():
-    for choice in queries.cpu_choices("gcc", "native"):
+    for choice in toolchain_of("gcc").cpus.choices("native"):
         assert all(all_options()[name].allows(value) for name, value in choice.items())
         assert "native" not in str(choice)
     assert Gcc("gcc").instruction_sets("portable", []) == []
-    assert queries.cpu_choices("gcc", "x86-64-v2") == [{"arch": "x86-64-v2"}]
-    assert all(choice["fp-contract"] == "off" for choice in queries.cpu_choices("gcc", "x86-64-v3"))
+    assert toolchain_of("gcc").cpus.choices("x86-64-v2") == [{"arch": "x86-64-v2"}]
+    assert all(
+        choice["fp-contract"] == "off" for choice in toolchain_of("gcc").cpus.choices("x86-64-v3")
+    )
 
 
 def test_fast_math_never_reaches_a_link(project):

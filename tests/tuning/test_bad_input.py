@@ -14,7 +14,7 @@ from wt_build.settings import load_settings
         ("--build true --run ./app", ["compiled nothing", "make CC=wt-cc"]),
         ("--build 'make CC=/usr/bin/gcc' --run ./app", ["compiled nothing", "full path"]),
         ("--build 'make CFLAGS=' --run ./app", ["no optimisation at all", "-O2"]),
-        ("--build 'make CC=clang' --run ./app", ["clang", "GCC 11"]),
+        ("--build 'make CC=tcc' --run ./app", ["GCC 11", "Clang 14"]),
         ("--build 'make hot.o' --run ./app", ["no program", "link"]),
         ("--build 'sleep 100' --run ./app --budget 3s", ["too small", "--budget"]),
         ("--build 'make \"' --run ./app", ["cannot read the command"]),

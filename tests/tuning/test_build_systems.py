@@ -82,9 +82,9 @@ def test_ways_in(project, before, after, options):
 
 @pytest.mark.parametrize(
     ("front", "status"),
-    [("CC=clang", "not GCC"), ("PATH=/usr/bin:/bin", "wt-cc is not installed")],
+    [("CC=tcc", "neither GCC nor Clang"), ("PATH=/usr/bin:/bin", "wt-cc is not installed")],
 )
-def test_without_gcc_or_the_tool_it_builds_normally(project, front, status):
+def test_without_a_known_compiler_or_the_tool_it_builds_normally(project, front, status):
     cmake_project(project, after="warmtuner_tune(app COMMAND app)")
     (project / "cmake").mkdir()
     project.write(

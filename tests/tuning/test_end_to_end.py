@@ -49,7 +49,7 @@ def test_the_summary_ends_with_the_command_for_a_makefile_that_sets_cc(project):
     assert project.is_measured("app")
 
 
-@pytest.mark.parametrize("profiler", ["perf", "GCC's counters"])
+@pytest.mark.parametrize("profiler", ["perf", "branch counters"])
 def test_hot_code_is_found_in_a_shared_library(project, profiler):
     build = (
         "gcc -O2 -fPIC -shared hot.c -o libhot.so && "

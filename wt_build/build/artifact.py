@@ -12,6 +12,8 @@ from wt_build.toolchain.elf import code_hash, loaded_size
 
 SHORTAGE = "the machine ran short of memory or processes"
 
+_CRASHES = ("internal compiler error", "PLEASE submit a bug report")
+
 
 class TrialError(Exception):
     """Costs one trial. `reason` is a short phrase, by which rejections are counted."""
@@ -34,7 +36,7 @@ def require_built(result: Result, step: str) -> None:
     if result.shortage:
         raise TrialError(SHORTAGE, result.tail)
     if not result.ok:
-        crashed = "internal compiler error" in result.stderr or result.status < 0
+        crashed = any(sign in result.stderr for sign in _CRASHES) or result.status < 0
         reason = "took too long" if result.timed_out else "crashed" if crashed else "failed"
         raise TrialError(f"{step} {reason}", result.tail)
 

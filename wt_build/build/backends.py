@@ -16,14 +16,16 @@ from wt_build.build.artifact import SHORTAGE, Artifact, StaleDataError, TrialErr
 from wt_build.build.graph import Link, Object
 from wt_build.build.modules import private_interfaces
 from wt_build.build.records import Record, compiler_seconds
-from wt_build.core import gcc_flags
+from wt_build.core import own_flags
 from wt_build.core.call import Call
-from wt_build.core.counts import as_gcda
+from wt_build.core.clang_flags import Rewrite
+from wt_build.core.counts import for_compiler
 from wt_build.core.decisions import BASELINE, PROGRAM, Decision, having, made_at
 from wt_build.core.files import write_whole
-from wt_build.core.halves import HalvesError, compile_halves
+from wt_build.core.halves import Halves, HalvesError, compile_halves
 from wt_build.core.hot_link import HotLink, LinkRules
-from wt_build.core.plan import Attempt, plan_compile, plan_link
+from wt_build.core.llvm.compiling import compile_tuned
+from wt_build.core.plan import Attempt, links_a_counting_library, plan_compile, plan_link
 from wt_build.core.profile import Profile, Unit, write_profiles
 from wt_build.core.response import write_words
 from wt_build.core.staleness import BINARY
@@ -44,6 +46,7 @@ class Backend(Protocol):
 class _Command(NamedTuple):
     args: tuple[str, ...]
     half: str = ""
+    rewrite: Rewrite | None = None
 
 
 class _Made(NamedTuple):
@@ -66,12 +69,12 @@ def _trains(profile: Profile) -> bool:
     return any("training" in unit.facts for unit in profile.units.values())
 
 
-def _for_compiler(name: str, unit: Unit) -> str:
+def _for_compiler(name: str, unit: Unit, compiler: str) -> str:
     """Its evidence, which lies in a scratch folder."""
     if not (unit.evidence and "text" in unit.facts):
         return str(unit.evidence or "")
     if not (counters := unit.evidence.with_name(file_stem(name) + BINARY)).exists():
-        write_whole(str(counters), as_gcda(unit.evidence.read_bytes()))
+        write_whole(str(counters), for_compiler(unit.evidence.read_bytes(), compiler))
     return str(counters)
 
 
@@ -101,7 +104,7 @@ class Replay:
 
     def _run(self, record: Record, args: list[str], timeout: float) -> Result:
         moved = self._workspace.environment.get("WARMTUNER_PREFIX_MAP", "")
-        args = args + gcc_flags.relocation_flags(moved)
+        args = args + own_flags.relocation_flags(moved)
         args += private_interfaces(self._workspace, record)
         if len(args) > 1000:
             args = [write_words(f"{self._workspace.new_folder()}/args", args)]
@@ -117,12 +120,24 @@ class Replay:
             return None
         decisions = [*by_unit[""], *by_unit.get(record.unit, ())]
         plugin = self._toolchain.plugin() if profile.needs_plugin else ""
-        args, evidence = [*call.without_outputs(), "-c"], _for_compiler(record.unit, unit)
+        args, evidence = (
+            [*call.without_outputs(), "-c"],
+            _for_compiler(record.unit, unit, profile.compiler),
+        )
         attempts = plan_compile(
-            call, args, record.unit, unit.facts, decisions, plugin, evidence, str(self._counters)
+            profile.compiler,
+            call,
+            args,
+            record.unit,
+            unit.facts,
+            decisions,
+            plugin,
+            evidence,
+            str(self._counters),
         )
         checks = self._toolchain.trial_flags() if evidence else []
-        return _Command((*attempts[0].args, *checks), attempts[0].half) if attempts else None
+        best = attempts[0] if attempts else None
+        return _Command((*best.args, *checks), best.half, best.rewrite) if best else None
 
     def _compile(self, record: Record, command: _Command) -> _Made:
         output = self._workspace.new_folder() / os.path.basename(record.output)
@@ -138,16 +153,33 @@ class Replay:
                 raise TrialError("the compiler did not read the PGO data", result.tail)
             return 0, result.stderr.encode()
 
-        tuned, scratch = Call(list(command.args), record.cwd), str(output.parent)
-        halves = command.half and compile_halves(tuned, record.call, command.half, scratch, run)
-        # A trial needs the ordinary object only for a link that turns the halves down.
-        is_spared = halves and all(rules.lets_move(halves, output.name) for rules in self._rules)
-        if not is_spared:
-            run([*command.args, "-o", str(output)])
-        if halves:
-            output.write_bytes(halves.after(halves.rest if is_spared else output.read_bytes()))
-        seconds = sum(result.seconds for result in results) + bool(is_spared) * record.seconds
-        return _Made(output, seconds, self._toolchain.diagnose(results[0].stderr).skipped)
+        def needs_only(halves: Halves) -> bool:
+            """A trial needs the ordinary object only for a link that turns the halves down."""
+            spared.append(all(rules.lets_move(halves, output.name) for rules in self._rules))
+            return spared[0]
+
+        scratch, spared = str(output.parent), list[bool]()
+        if command.rewrite:
+            # The halves note the object's own name.
+            tuned = Call([*command.args, "-o", record.call.output], record.cwd)
+            steps = command.rewrite, command.half, str(output), scratch, run, needs_only
+            try:
+                messages = os.fsdecode(compile_tuned(tuned, *steps))
+            except HalvesError as error:
+                raise TrialError("compiling failed", f": {os.fsdecode(error.printed)}") from error
+            finally:
+                for text in output.parent.glob("*.ll"):
+                    text.unlink()
+        else:
+            tuned = Call(list(command.args), record.cwd)
+            halves = command.half and compile_halves(tuned, record.call, command.half, scratch, run)
+            if not (halves and needs_only(halves)):
+                run([*command.args, "-o", str(output)])
+            if halves:
+                halves.attach(str(output), any(spared))
+            messages = results[0].stderr
+        seconds = sum(result.seconds for result in results) + any(spared) * record.seconds
+        return _Made(output, seconds, self._toolchain.diagnose(messages).skipped)
 
     def _join(self, link: Link, args: list[str], plugin: str, output: Path) -> _Made:
         record, results = link.record, []
@@ -161,9 +193,11 @@ class Replay:
         call, locate = Call(args, record.cwd), self._workspace.locator(record.cwd)
         scratch = self._workspace.new_folder()
         with contextlib.suppress(HalvesError):
-            HotLink(call, record.compiler, str(scratch), run, locate).link(plugin, str(output))
+            HotLink(call, record.compiler, plugin, str(scratch), run, locate).link(str(output))
         shutil.rmtree(scratch)
         require_built(results[-1], "linking")
+        if not output.exists():
+            raise TrialError("linking failed", ": Clang's IR could not be read")
         return _Made(output, sum(result.seconds for result in results))
 
     def _link(self, link: Link, objects: dict[Record, Path], attempt: Attempt) -> _Made:
@@ -214,8 +248,11 @@ class Replay:
         objects = {record: future.result().path for record, future in compiles.items()}
         links, choices = {}, made_at(profile.decisions, PROGRAM)
         plugin = self._toolchain.plugin() if profile.links else ""
+        trains = _trains(profile) and links_a_counting_library(
+            profile.compiler, profile.is_confined
+        )
         for place, link in self._links.items():
-            attempts = plan_link(link.record.call, [], choices, _trains(profile), plugin)
+            attempts = plan_link(link.record.call, [], choices, trains, plugin)
             attempt = attempts[0] if attempts else Attempt([], [])
             key = (link.record, attempt.plugin, *attempt.added, *map(objects.get, link.compiles))
             links[place] = self._once(key, partial(self._link, link, objects, attempt))

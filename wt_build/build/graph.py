@@ -50,6 +50,11 @@ def find_products(workspace: Workspace, records: list[Record]) -> dict[Path, Rec
     return products
 
 
+def _is_object(start: bytes) -> bool:
+    """LLVM's bitcode, or ELF of type ET_REL in either byte order."""
+    return start.startswith(b"BC\xc0\xde") or (start.startswith(b"\x7fELF") and 1 in start[16:])
+
+
 class LinkReader:
     def __init__(self, workspace: Workspace, records: list[Record]) -> None:
         self._workspace = workspace
@@ -85,7 +90,7 @@ class LinkReader:
         found: Object | list[Object]
         if is_archive(path):
             found = [self._member(member, path) for member in archive_members(path)]
-        elif start.startswith(b"\x7fELF") and 1 in start[16:]:  # ET_REL, in either byte order.
+        elif _is_object(start):
             found = self._object(path.read_bytes(), path)
         else:
             return None

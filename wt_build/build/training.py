@@ -24,7 +24,7 @@ from wt_build.core.profile import Profile, Unit
 from wt_build.core.staleness import BINARY, TEXT
 from wt_build.core.units import file_stem
 from wt_build.sandbox.workspace import Workspace
-from wt_build.toolchain.interface import Toolchain
+from wt_build.toolchain.interface import Evidence, Toolchain
 
 _ALWAYS_RETRAINED = options_with("retrained")
 _SHAPING = _ALWAYS_RETRAINED | options_with("counted") | {"inline"}
@@ -129,11 +129,13 @@ class Trainer:
         units = {u: Unit(facts[u] | {"training": names[u]}) for u in wanted}
         try:
             instrumented = self.backend.build(Profile(self.toolchain.identity, decisions, units))
-            for old in self.counters.glob("*.gcda"):  # GCC would add to them.
-                old.unlink()
+            for old in list(self.counters.iterdir()):
+                if old.suffix in self.toolchain.counter_suffixes:  # The run would add to it.
+                    old.unlink()
             self.run(instrumented)
             folder = self.workspace.new_folder()
-            found = {unit: self._collect(unit, names[unit], folder) for unit in wanted}
+            taken = self.toolchain.take_evidence(self.counters, [*names.values()], self.is_confined)
+            found = {unit: _stored(unit, taken.get(names[unit]), folder) for unit in wanted}
             if not any(counters.data for counters in found.values()):
                 raise TrialError(NO_DATA, ", as when a program ends by _exit or a signal")
         except TrialError as error:
@@ -143,14 +145,13 @@ class Trainer:
             self._trained.setdefault(key, found[unit])
             self._alike.setdefault((unit, _shaping(key[1])), key)
 
-    def _collect(self, unit: str, name: str, folder: Path) -> Counters:
-        if not (found := self.toolchain.take_evidence(self.counters, name, self.is_confined)):
-            return Counters(None, {})
-        text, whole = (
-            folder / f"{file_stem(unit)}{TEXT}",
-            folder / "whole" / f"{file_stem(unit)}{BINARY}",
-        )
-        whole.parent.mkdir(exist_ok=True)
-        text.write_bytes(found.text)
-        whole.write_bytes(found.whole)
-        return Counters(text, found.by_function, whole)
+
+def _stored(unit: str, found: Evidence | None, folder: Path) -> Counters:
+    if not found:
+        return Counters(None, {})
+    stem = file_stem(unit)
+    text, whole = folder / f"{stem}{TEXT}", folder / "whole" / f"{stem}{BINARY}"
+    whole.parent.mkdir(exist_ok=True)
+    text.write_bytes(found.text)
+    whole.write_bytes(found.whole)
+    return Counters(text, found.by_function, whole)

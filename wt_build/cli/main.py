@@ -27,7 +27,7 @@ COMMANDS = {
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="warmtuner", description="Make C and C++ projects faster by tuning GCC flags."
+        prog="warmtuner", description="Make C and C++ projects faster by tuning compiler flags."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():

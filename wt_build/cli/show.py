@@ -40,8 +40,6 @@ def run(args: argparse.Namespace) -> int:
     from wt_build.core.profile import read_profiles
     from wt_build.report.explain import profile_lines
     from wt_build.settings import require_project
-    from wt_build.shim.compilers import which
-    from wt_build.toolchain.detection import identity
 
     root = require_project()
     profiles = read_profiles(root)
@@ -63,8 +61,18 @@ def run(args: argparse.Namespace) -> int:
             return 0
         print(f"{args.binary} is not the measured code. `warmtuner show` says how to build that.")
         return 1
-    compiler = which(os.environ.get("WARMTUNER_CC") or "gcc")
-    installed = identity(compiler) if compiler else "missing"
-    blocks = ("\n".join(profile_lines(p, root, installed, args.all)) for p in profiles)
-    print("\n\n".join(blocks))
+    blocks = (profile_lines(p, root, _installed(p.compiler), args.all) for p in profiles)
+    print("\n\n".join(map("\n".join, blocks)))
     return 0
+
+
+def _installed(tuned_for: str) -> str:
+    """Where a project may use one of several, the one that fits."""
+    from wt_build.shim.compilers import is_driver_name, which
+    from wt_build.toolchain.detection import identity
+
+    family, version, _ = tuned_for.split()
+    named = os.environ.get("WARMTUNER_CC")
+    usual = filter(is_driver_name, [family, f"{family}-{version.partition('.')[0]}"])
+    found = [identity(path) for path in map(which, [named] if named else usual) if path]
+    return tuned_for if tuned_for in found else next(iter(found), "missing")

@@ -1,9 +1,11 @@
-"""Turns a unit's evidence, which is stored as text, into the file of counters that GCC reads.
+"""Turns a unit's evidence, which is stored as text, into the file that the compile reads.
 
 docs/profile.md gives the text's format.
 """
 
 import struct
+
+from wt_build.core.clang_flags import is_clang
 
 FUNCTION, FIRST_COUNTER, SUMMARY = 0x01000000, 0x01A10000, 0xA1000000
 # By GCC's number for them. Its other counters hold sizes and addresses from the run.
@@ -45,3 +47,13 @@ def as_gcda(text: bytes) -> bytes:
     except (LookupError, OverflowError, struct.error) as error:
         raise ValueError("it is not a list of counts") from error
     return b"".join([*parts, bytes(4)])
+
+
+def for_compiler(text: bytes, compiler: str) -> bytes:
+    """Raises ValueError for what is no such text."""
+    if not is_clang(compiler):
+        return as_gcda(text)
+    from wt_build.core.llvm.weights import Counts
+
+    Counts(text)
+    return text

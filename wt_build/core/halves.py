@@ -67,6 +67,14 @@ class Halves:
         whole = b"".join(parts)
         return whole + _FOOTER.pack(*map(len, parts), crc32(whole)) + MAGIC
 
+    def attach(self, path: str, is_spared: bool = False) -> None:
+        """A trial that `is_spared` the ordinary object has the rest in its place."""
+        whole = self.after(self.rest if is_spared else _read(path))
+        if not is_spared:
+            os.unlink(path)  # It may be a hard link into a compiler cache.
+        with open(path, "wb") as file:
+            file.write(whole)
+
 
 def find_halves(data: "bytes | mmap") -> "Iterator[tuple[int, int, Halves]]":
     """In an object or archive, with where each one's object starts and ends."""
@@ -81,14 +89,15 @@ def find_halves(data: "bytes | mmap") -> "Iterator[tuple[int, int, Halves]]":
             yield start, at + len(MAGIC), found
 
 
-def _options_for_lto(call: Call) -> list[list[str]]:
+def notes_on(call: Call, half: str) -> list[list[str]]:
     """Units are joined only if they agree on each `option`. A `debug` one changes no code."""
-    rows = []
+    rows = [["name", half], ["object", os.path.basename(call.output)]]
+    rows += [["option", f"--target={call.value('-target')}"]] * ("-target" in call.names)
     for name in (option.name for option in call.options if "/" not in option.name):
         is_kept = name.replace("-fno-", "-f").startswith(_KEPT_BY_LTO) or "prefix-map" in name
         if name.startswith(("-g", "-ffunction-sections")):
             rows.append(["debug", name])
-        elif name.startswith(("-f", "-m")) and not is_kept:
+        elif name.startswith(("-f", "-m", "--target=")) and not is_kept:
             rows.append(["option", name])
     return rows
 
@@ -116,5 +125,4 @@ def compile_halves(tuned: Call, own: Call, name: str, scratch: str, run: "Run") 
         return None
     if cut != _report_of(run([*common, rest, f"{plugin_flags.ARGUMENT}rest={name}"]))[0]:
         return None
-    notes += [["name", name], ["object", os.path.basename(own.output)], *_options_for_lto(own)]
-    return Halves(_read(rest), _read(hot), notes)
+    return Halves(_read(rest), _read(hot), notes + notes_on(own, name))

@@ -9,6 +9,7 @@ import os
 
 from wt_build.core import link_line
 from wt_build.core.call import Call
+from wt_build.core.clang_flags import BUILT_IN
 from wt_build.core.halves import Halves, find_halves, require_success
 from wt_build.core.plugin_flags import ARGUMENT
 from wt_build.core.response import write_words
@@ -52,9 +53,10 @@ class LinkRules:
 
 class HotLink:
     def __init__(
-        self, call: Call, driver: str, scratch: str, run: "RunTool", locate: "Locate"
+        self, call: Call, driver: str, plugin: str, scratch: str, run: "RunTool", locate: "Locate"
     ) -> None:
         self._driver = driver
+        self._plugin = plugin
         self._scratch = scratch
         self._run = run
         self._locate = locate
@@ -89,7 +91,8 @@ class HotLink:
             is_archive, patched = data[:7] == b"!<arch>", bytearray()
             for start, end, halves in find_halves(data):
                 (name,) = halves.noted("object") if is_archive else [os.path.basename(path)]
-                if (is_archive or start == 0) and self._rules.lets_move(halves, name):
+                is_ours = (halves.noted("family") == ["clang"]) == (self._plugin == BUILT_IN)
+                if is_ours and (is_archive or start == 0) and self._rules.lets_move(halves, name):
                     # Padded, so that an archive's index still holds.
                     patched = patched or bytearray(data)
                     patched[start:end] = halves.rest.ljust(end - start, b"\0")
@@ -140,21 +143,21 @@ class HotLink:
             if name in wanted and name not in self._rules.script
         }
 
-    def _settle_with_linker(self) -> list[str]:
+    def _settle_with_linker(self) -> dict[str, str]:
         """Drops the members that it leaves out. Gives the globals that nothing else refers to."""
         own = self._own_globals()
         if not (own or self._has_members):
-            return []
+            return {}
         traced = self._traced([*(halves.name for halves in self._halves), *own])
         self._halves = [halves for halves in self._halves if traced[halves.name]]
         ours = {file for halves in self._halves for file in traced[halves.name]}
         mentioned = self._noted("mentions")
-        return [
-            f"{ARGUMENT}sealed={name}:{value}"
+        return {
+            name: value
             for name, value in self._own_globals().items()
             # An archive may hold two members of one name, so they are counted too.
             if 0 < len(files := traced.get(name, [])) <= mentioned.count(name) and {*files} <= ours
-        ]
+        }
 
     def _hidden_by_script(self) -> list[str]:
         """Nothing can replace a library's function that its version script keeps local."""
@@ -163,24 +166,31 @@ class HotLink:
         require_success(self._drive([*self._args, "-o", probe := self._new_path("probe")]))
         listed = os.fsdecode(require_success(self._run(["nm", "-DP", probe]))).splitlines()
         exported = {line.partition(" ")[0].partition("@")[0] for line in listed}
-        return [f"{ARGUMENT}hidden={name}" for name in self._noted("holds") if name not in exported]
+        return [name for name in self._noted("holds") if name not in exported]
 
-    def _optimised(self, group: list[Halves], flags: list[str]) -> str:
-        output = self._new_path("hot.o")
+    def _optimised(self, group: list[Halves], sealed: dict[str, str], hidden: list[str]) -> str:
+        output, is_program = self._new_path("hot.o"), "-shared" not in self._rules.words
         inputs = [_write(f"{output}-{halves.name}.o", halves.hot) for halves in group]
+        if self._plugin == BUILT_IN:
+            from wt_build.core.llvm.joining import join
+
+            join(group, inputs, output, sealed, None if is_program else hidden, self._drive)
+            return output
         debug = dict.fromkeys(flag for halves in group for flag in halves.noted("debug"))
-        flags = [*flags, f"{ARGUMENT}join={group[0].noted('half')[0]}", *group[0].noted("option")]
+        arguments = [f"sealed={name}:{value}" for name, value in sealed.items()]
+        arguments += [*(f"hidden={name}" for name in hidden), f"join={group[0].noted('half')[0]}"]
+        flags = [f"-fplugin={self._plugin}", *(ARGUMENT + each for each in arguments)]
         # In a program no function can be replaced at load time, even if it was built with -fPIC.
-        flags += ["-fPIE"] * ("-shared" not in self._rules.words)
+        flags += [*group[0].noted("option"), *["-fPIE"] * is_program]
         require_success(self._drive([*debug, *_LTO, *flags, *inputs, "-o", output]))
         return output
 
-    def link(self, plugin: str, output: str) -> bytes:
+    def link(self, output: str) -> bytes:
         """What the linker printed. Raises HalvesError."""
-        flags = [f"-fplugin={plugin}", *self._settle_with_linker(), *self._hidden_by_script()]
+        sealed, hidden = self._settle_with_linker(), self._hidden_by_script()
         groups: dict[frozenset[str], list[Halves]] = {}
         for halves in self._halves:
             groups.setdefault(frozenset(halves.noted("option")), []).append(halves)
-        hot = [self._optimised(group, flags) for group in groups.values()]
+        hot = [self._optimised(group, sealed, hidden) for group in groups.values()]
         args = [*self._args, *hot] if hot else self._own_args
         return require_success(self._drive([*args, "-o", output]))

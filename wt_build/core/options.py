@@ -18,32 +18,34 @@ The tuner goes by traits, not by names:
     +speed       it only adds code, so it is of no use for size
     +derived     it follows from other settings, and cannot be pinned
     +early       the plugin cannot give it to one function, mostly because it has acted by then
+    +both        Clang has it as well as GCC
+    +clang       only Clang has it, and it is one of LLVM's own if its form is `llvm`
     ?TRAIT       it does nothing unless an option with that trait is chosen
 """
 
 _TABLE = """
-level level 6 2,3,s +counted +retrained
-lto lto 0 on +program +whole +cross-unit
-pgo pgo 0 on +program +trained +speed
-without-pgo pgo 2 on +untrained +speed ?trained
+level level 6 2,3,s +counted +retrained +both
+lto lto 0 on +program +whole +cross-unit +both
+pgo pgo 0 on +program +trained +speed +both
+without-pgo pgo 2 on +untrained +speed +both ?trained
 fast-math switch 0 on math-errno,finite-math-only,signed-zeros,trapping-math,rounding-math \
-    +program +retrained +derived +early
-fp-contract contract 0 off +program +retrained +cpu +derived
-arch machine 0 * +program +whole +retrained +cpu +speed +derived
-isa isa 0 * +program +retrained +cpu +derived
+    +program +retrained +derived +early +both
+fp-contract contract 0 off +program +retrained +cpu +derived +both
+arch machine 0 * +program +whole +retrained +cpu +speed +derived +both
+isa isa 0 * +program +retrained +cpu +derived +both
 clones clones 0 v3,v4 arch,fast-math,associative-math,unsafe-math-optimizations,openmp,openmp-simd \
-    +cpu +speed
-inline site 8 +speed
+    +cpu +speed +both
+inline site 8 +speed +both
 tune machine 4 generic,haswell,skylake,icelake-server,sapphirerapids,znver2,znver3,znver4,znver5,\
-neoverse-n1,neoverse-v1,neoverse-v2 arch,cpu +program
-prefer-vector-width machine 4 128,256,512 +program ?cpu
+neoverse-n1,neoverse-v1,neoverse-v2 arch,cpu +program +both
+prefer-vector-width machine 4 128,256,512 +program +both ?cpu
 profile-partial-training switch 0 +early ?trained
-unroll-loops switch 8 on,off unroll-all-loops
+unroll-loops switch 8 on,off unroll-all-loops +both
 unroll-all-loops switch 2 on unroll-loops
 peel-loops switch 3
 tracer switch 4
 tree-loop-vectorize switch 4 on,off tree-vectorize
-tree-slp-vectorize switch 4 on,off tree-vectorize
+tree-slp-vectorize switch 4 on,off tree-vectorize,slp-vectorize +both
 vect-cost-model value 3 very-cheap,cheap,dynamic,unlimited
 tree-loop-if-convert switch 1
 if-conversion switch 4
@@ -85,7 +87,7 @@ tree-sra switch 1 +counted
 tree-tail-merge switch 2
 tree-switch-conversion switch 1 +counted
 thread-jumps switch 2 +counted
-jump-tables switch 1 on,off indirect-branch +counted
+jump-tables switch 1 on,off indirect-branch +counted +both
 bit-tests switch 1 +counted
 crossjumping switch 3
 gcse switch 3
@@ -121,7 +123,7 @@ ipa-sra switch 1
 ipa-pta switch 1 +early
 vpt switch 1 off +early ?trained
 devirtualize-speculatively switch 1 on,off devirtualize
-align-functions value 3 1,32,64
+align-functions value 3 1,32,64 +both
 align-loops value 5 1,32,64
 align-jumps value 3 1,8,32
 align-labels value 1 8,16
@@ -147,6 +149,37 @@ case-values-threshold param 1 2,12 +counted
 vect-epilogues-nomask param 1 0
 vect-max-version-for-alias-checks param 1 2,40
 min-vect-loop-bound param 1 2,8
+vectorize switch 4 on,off tree-vectorize +clang
+force-vector-interleave llvm 4 1,2,4,8 +clang
+vectorizer-maximize-bandwidth llvm 3 true +clang
+enable-epilogue-vectorization llvm 1 false +clang
+enable-interleaved-mem-accesses llvm 1 false +clang
+prefer-predicate-over-epilogue llvm 1 predicate-else-scalar-epilogue +clang
+vectorizer-min-trip-count llvm 1 4,64 +clang
+runtime-memory-check-threshold llvm 1 32 +clang
+slp-threshold llvm 2 -4,4 +clang
+enable-loop-distribute llvm 1 true +clang
+unroll-runtime llvm 4 true,false +clang
+unroll-count llvm 3 2,4,8 +clang +speed
+unroll-max-count llvm 2 2,4 +clang
+unroll-threshold llvm 3 50,600,2000 +clang
+unroll-partial-threshold llvm 3 100,400 +clang
+unroll-allow-peeling llvm 1 false +clang
+inline-threshold llvm 6 75,600,2000 +clang
+inlinehint-threshold llvm 2 600,2000 +clang
+hot-callsite-threshold llvm 4 400,1200,8000 +clang ?trained
+enable-nontrivial-unswitch llvm 1 true +clang
+unswitch-threshold llvm 2 0,300 +clang
+rotation-max-header-size llvm 1 4,64 +clang
+jump-threading-threshold llvm 2 2,24 +clang
+phi-node-folding-threshold llvm 3 0,8 +clang
+two-entry-phi-node-folding-threshold llvm 3 0,16 +clang
+simplifycfg-hoist-common llvm 2 false +clang
+simplifycfg-sink-common llvm 3 false +clang
+enable-load-pre llvm 1 false +clang
+enable-pre llvm 1 false +clang
+disable-licm-promotion llvm 1 true +clang
+polly llvm 6 true +clang +speed
 """
 
 # The x86 extensions that `isa` can add to or take from `arch`. None of them changes the ABI.
@@ -182,6 +215,9 @@ class Option:
         """Whether it is chosen only for single functions or calls."""
         return self.form in ("clones", "site")
 
+    def is_for(self, family: str) -> bool:
+        return "both" in self.traits or ("clang" in self.traits) == (family == "clang")
+
     def allows(self, value: str) -> bool:
         if self.form == "isa":
             known = ISA_EXTENSIONS.split()
@@ -191,8 +227,8 @@ class Option:
             return plain and not value.startswith("native")
         return value in self.values
 
-    def flags(self, value: str) -> list[str]:
-        """How GCC spells the choice. For PGO and the plugin that depends on the unit."""
+    def flags(self, value: str, family: str = "gcc") -> list[str]:
+        """How the compiler spells the choice. For PGO and the plugin that depends on the unit."""
         match self.form:
             case "switch":
                 return [f"-f{self.name}" if value == "on" else f"-fno-{self.name}"]
@@ -200,6 +236,8 @@ class Option:
                 return [f"-f{self.name}={value}"]
             case "param":
                 return [f"--param={self.name}={value}"]
+            case "llvm":
+                return ["-mllvm", f"-{self.name}={value}"]
             case "machine":
                 return [f"-m{self.name}={value}"]
             case "isa":
@@ -208,7 +246,7 @@ class Option:
                 return [f"-O{value}"]
             case "lto":
                 # Fat objects also work with an ar, nm or linker that lacks GCC's plugin.
-                return ["-flto=auto", "-ffat-lto-objects"]
+                return ["-flto=auto", *["-ffat-lto-objects"] * (family == "gcc")]
         return []
 
     def in_words(self, value: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 
-from wt_build.core import gcc_flags, plugin_flags
+from wt_build.core import clang_flags, gcc_flags, own_flags, plugin_flags
 from wt_build.core.call import Call
 from wt_build.core.units import checksum, file_stem, spelling
 
@@ -17,7 +17,7 @@ class Attempt:
     """The arguments of a tuned call, and what they add to the project's own.
 
     `half` is set for a compile whose object is to carry its halves, and names them. `plugin` is
-    set for a link that is to join such halves.
+    set for a link that is to join such halves, and `rewrite` for a compile that edits Clang's IR.
     """
 
     def __init__(self, args: list[str], added: list[str], is_cacheable: bool = True) -> None:
@@ -25,6 +25,7 @@ class Attempt:
         self.added = added
         self.is_cacheable = is_cacheable
         self.half = self.plugin = ""
+        self.rewrite: clang_flags.Rewrite | None = None
 
 
 def needs_plugin(scope: str) -> bool:
@@ -42,6 +43,7 @@ def outlasts_edits(choices: dict[str, str]) -> bool:
 
 
 def plan_compile(
+    compiler: str,
     call: Call,
     args: list[str],
     unit: str,
@@ -53,26 +55,68 @@ def plan_compile(
 ) -> list[Attempt]:
     """The ways to run `args` tuned, the best first. Raises ValueError for an unknown option.
 
-    `evidence` is GCC's file from the unit's training, if that can be used.
+    `evidence` is the compiler's file from the unit's training, if that can be used.
     """
+    choices, training = choices_of(decisions), ""
+    if training_folder and "training" in facts:
+        training = f"{training_folder}/{os.path.basename(facts['training'])}"
+    wants_evidence = own_flags.uses_evidence(call, choices)
+    evidence *= wants_evidence and not training
+    if clang_flags.is_clang(compiler):
+        attempts = _by_clang(call, args, facts, decisions, evidence, training)
+    else:
+        attempts = _by_gcc(call, args, unit, facts, decisions, plugin, evidence, training)
+    # A unit that has lost its counts no longer knows which of its calls ran.
+    knows_its_calls = "ran" in facts and bool(evidence or not wants_evidence)
+    if knows_its_calls and own_flags.crosses_units(call, choices) and _can_be_halved(call):
+        attempts[0].half = "wt" + checksum(os.fsencode(unit))
+    return attempts
+
+
+def _by_clang(
+    call: Call,
+    args: list[str],
+    facts: dict[str, str],
+    decisions: "Decisions",
+    evidence: str,
+    training: str,
+) -> list[Attempt]:
+    choices = choices_of(decisions)
+    if "ran" not in facts:
+        flags = clang_flags.for_whole_unit(call, choices, evidence, os.path.dirname(training))
+        return [Attempt([*args, *flags], flags, not (evidence or training))] if flags else []
+    narrow = [decision for decision in decisions if needs_plugin(decision[0])]
+    rewrite = clang_flags.rewrite_for(call, choices, facts, narrow)
+    rewrite.evidence, rewrite.training = evidence, training
+    attempt = Attempt(args, [f"-O{dict(rewrite.choices).get('level', call.level)}"], False)
+    attempt.rewrite = rewrite
+    return [attempt]
+
+
+def _by_gcc(
+    call: Call,
+    args: list[str],
+    unit: str,
+    facts: dict[str, str],
+    decisions: "Decisions",
+    plugin: str,
+    evidence: str,
+    training: str,
+) -> list[Attempt]:
     choices, is_confined = choices_of(decisions), "ran" in facts
     narrow = [decision for decision in decisions if needs_plugin(decision[0])] if plugin else []
-    flags = [] if is_confined else gcc_flags.flags_for(call, choices)
+    flags = [] if is_confined else own_flags.flags_for(call, choices)
     arguments = plugin_flags.confining(call, choices, facts) if is_confined else []
     arguments += plugin_flags.for_narrow_scopes(call, choices, narrow)
     flags += [f"-fplugin={plugin}", *arguments] if arguments else []
     tuned = [*args, *flags]
     attempts = [Attempt(tuned, flags)] if flags else []
-    wants_evidence = gcc_flags.uses_evidence(call, choices)
     # ccache cannot see the evidence under these names, and distcc does not send it.
-    if training_folder and "training" in facts:
-        name = os.path.basename(facts["training"])
-        has_threads = "threads" in facts
-        trained = gcc_flags.for_training(
-            call, tuned, training_folder, name, has_threads, is_confined
-        )
+    if training:
+        folder, name = os.path.split(training)
+        trained = gcc_flags.for_training(call, tuned, folder, name, "threads" in facts, is_confined)
         attempts.insert(0, Attempt(trained, [*flags, gcc_flags.TRAINING], is_cacheable=False))
-    elif evidence and wants_evidence:
+    elif evidence:
         folder = os.path.dirname(evidence)
         is_checked = is_confined or "tokens" in facts or facts["spelling"] != spelling(call)
         using = tuned + [gcc_flags.PARTIAL] * ("partial" in facts)
@@ -81,24 +125,28 @@ def plan_compile(
             call, using, folder, file_stem(unit), is_checked, is_confined
         )
         attempts.insert(0, Attempt(trained, [*flags, gcc_flags.USING_EVIDENCE], is_cacheable=False))
-    # A unit that has lost its counts no longer knows which of its calls ran.
-    knows_its_calls = is_confined and bool(evidence or not wants_evidence)
-    if knows_its_calls and gcc_flags.crosses_units(call, choices) and _can_compile_again(call):
-        attempts[0].half = "wt" + checksum(os.fsencode(unit))
     return attempts
 
 
-def _can_compile_again(call: Call) -> bool:
-    """Without writing over files that the first compile made beside its object."""
-    return not call.writes_side_files and call.names.isdisjoint(("-fmodules", "-fmodules-ts"))
+def _can_be_halved(call: Call) -> bool:
+    """A second compile must not write over files that the first made beside its object.
+
+    The link must be able to repeat the options, which it cannot for those that go to LLVM.
+    """
+    unfit = ("-fmodules", "-fmodules-ts", "-mllvm", "-Xclang")
+    return not call.writes_side_files and call.names.isdisjoint(unfit)
+
+
+def links_a_counting_library(compiler: str, is_confined: bool) -> bool:
+    return not (clang_flags.is_clang(compiler) and is_confined)
 
 
 def plan_link(
     call: Call, args: list[str], choices: dict[str, str], trains: bool, plugin: str = ""
 ) -> list[Attempt]:
     """`plugin` is for the link of a measured product. Without it, LTO is of the whole program."""
-    crosses = gcc_flags.crosses_units(call, choices)
-    flags = [gcc_flags.WHOLE_PROGRAM_LINK] * (crosses and not plugin)
+    crosses = own_flags.crosses_units(call, choices)
+    flags = [own_flags.WHOLE_PROGRAM_LINK] * (crosses and not plugin)
     flags += [gcc_flags.TRAINING] * trains
     attempt = Attempt([*args, *flags], flags)
     attempt.plugin = plugin * crosses

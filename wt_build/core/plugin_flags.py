@@ -2,7 +2,7 @@
 
 import os
 
-from wt_build.core import gcc_flags
+from wt_build.core import own_flags
 from wt_build.core.call import Call
 from wt_build.core.lock import unescape
 from wt_build.core.options import find_option
@@ -22,11 +22,13 @@ def is_symbol(name: str) -> bool:
     return name.isascii() and name.translate(str.maketrans("_.$", "aaa")).isalnum()
 
 
+def place_in_unit(scope: str) -> list[str]:
+    return scope.rsplit(":", 3 if scope.startswith("site:") else 1)[1:]
+
+
 def argument_for(scope: str, name: str, value: str) -> str:
     """For `function:UNIT:NAME` or `site:UNIT:CALLER:CALLEE:N`. Raises ValueError for others."""
-    kind = scope.partition(":")[0]
-    place = scope.rsplit(":", 3 if kind == "site" else 1)[1:]
-    option = find_option(name)
+    kind, place, option = scope.partition(":")[0], place_in_unit(scope), find_option(name)
     if option and option.allows(value) and place and all(map(is_symbol, place)):
         match kind, option.form:
             case "site", "site":
@@ -38,19 +40,23 @@ def argument_for(scope: str, name: str, value: str) -> str:
     raise ValueError(f"{name} = {value} for {scope} is not in WarmTuner's table of options")
 
 
+def open_decisions(
+    call: Call, choices: dict[str, str], decisions: "Sequence[Sequence[str]]"
+) -> "list[Sequence[str]]":
+    """`choices` are the unit's own, and `decisions` those of its functions and calls."""
+    return [
+        (scope, name, value)
+        for scope, name, value in decisions
+        if argument_for(scope, name, value) and own_flags.applicable(call, {name: value})
+        # With fast-math, sums would round differently at each vector width.
+        if not (name == "clones" and "fast-math" in choices)
+    ]
+
+
 def for_narrow_scopes(
     call: Call, choices: dict[str, str], decisions: "Sequence[Sequence[str]]"
 ) -> list[str]:
-    """`choices` are the unit's own, and `decisions` those of its functions and calls."""
-    flags = []
-    for scope, name, value in decisions:
-        argument = argument_for(scope, name, value)
-        # With fast-math, sums would round differently at each vector width.
-        if gcc_flags.applicable(call, {name: value}) and not (
-            name == "clones" and "fast-math" in choices
-        ):
-            flags.append(ARGUMENT + argument)
-    return flags
+    return [ARGUMENT + argument_for(*made) for made in open_decisions(call, choices, decisions)]
 
 
 def outlines_in(facts: dict[str, str]) -> dict[str, str]:
@@ -76,7 +82,7 @@ def confining(call: Call, choices: dict[str, str], facts: dict[str, str]) -> lis
     arguments = ["ran=" + ",".join(ran), *["with-callees"] * ("sampled" in facts)]
     target = []
     # GCC cuts a plugin's argument short if it has a second `=`.
-    for flag in gcc_flags.flags_for(call, {n: v for n, v in choices.items() if n != "lto"}):
+    for flag in own_flags.flags_for(call, {n: v for n, v in choices.items() if n != "lto"}):
         if flag == "-ffp-contract=off":
             arguments.append("fma")
         elif flag.startswith("-m") and not flag.startswith("-mbranch-cost"):

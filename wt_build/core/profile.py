@@ -9,6 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from wt_build.core import files, lock
+from wt_build.core.clang_flags import is_clang
 from wt_build.core.decisions import Candidate, Decision, needing_plugin, unit_of
 from wt_build.core.errors import UserError
 from wt_build.core.home import Home, home_of
@@ -79,7 +80,8 @@ class Profile:
 
     @property
     def needs_plugin(self) -> bool:
-        return self.is_confined or bool(needing_plugin(self.decisions))
+        is_narrow = self.is_confined or bool(needing_plugin(self.decisions))
+        return is_narrow and not is_clang(self.compiler)
 
     @property
     def has_values(self) -> bool:

@@ -16,7 +16,9 @@ from wt_build.build.interception import scripts_folder
 from wt_build.sandbox.runners import link_to_originals, namespace_refusal
 from wt_build.shim.compilers import which
 from wt_build.shim.plugin import UnavailableError
-from wt_build.toolchain.gcc import queries
+from wt_build.toolchain.clang.counters import merging_tool
+from wt_build.toolchain.detection import SUPPORTED, toolchain_of
+from wt_build.toolchain.interface import Toolchain
 
 _APPARMOR_LIMIT = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
@@ -62,24 +64,49 @@ def _namespace_fix() -> str:
     return "sysctl user.max_user_namespaces=1000, or let the container call unshare and mount"
 
 
-def _plugin(compiler: str) -> Finding:
+def _about_gcc(gcc: Toolchain) -> Iterator[Finding]:
+    links_lto = _works(gcc.path, "-flto", "-fprofile-generate", "-xc", "-")
+    yield Finding("LTO and PGO", links_lto, "apt-get install gcc", "neither is tried")
     try:
-        queries.plugin_for(compiler)
+        yield Finding("the GCC plugin", bool(gcc.plugin()), "")
     except UnavailableError as error:
-        return Finding("the GCC plugin", False, str(error), "no CPU clones or per-function choices")
-    return Finding("the GCC plugin", True, "")
+        yield Finding("the GCC plugin", False, str(error), "no CPU clones or per-function choices")
+
+
+def _about_clang(clang: Toolchain) -> Iterator[Finding]:
+    """Tuning needs no more than the compiler itself."""
+    major = clang.identity.split()[1].partition(".")[0]
+    name, by_hand = f"Clang {major}'s", "the report lacks the hand recipes with"
+    for part, is_present, package, use in (
+        (
+            "profile runtime",
+            _works(clang.path, "-fprofile-generate", "-xc", "-"),
+            f"libclang-rt-{major}-dev",
+            "PGO",
+        ),
+        ("llvm-profdata", bool(merging_tool(clang.path)), f"llvm-{major}", "PGO"),
+        (
+            "linker plugin",
+            _works(clang.path, "-flto", "-xc", "-"),
+            f"llvm-{major}-linker-tools",
+            "LTO",
+        ),
+    ):
+        yield Finding(
+            f"{name} {part}", is_present, f"apt-get install {package}", f"{by_hand} {use}"
+        )
 
 
 def findings() -> Iterator[Finding]:
-    compiler = which(os.environ.get("WARMTUNER_CC") or "gcc")
-    supported = bool(compiler) and queries.is_supported(queries.identity(compiler))
-    yield Finding("GCC 11 or later", supported, "apt-get install gcc")
-    if supported:
-        links = _works(compiler, "-xc", "-")
+    named = os.environ.get("WARMTUNER_CC")
+    paths = filter(None, map(which, [named] if named else ["gcc", "clang"]))
+    toolchains = list(filter(None, map(toolchain_of, paths)))
+    yield Finding(SUPPORTED, bool(toolchains), "apt-get install gcc")
+    if toolchains:
+        links = _works(toolchains[0].path, "-xc", "-")
         yield Finding("the C library's files", links, "apt-get install libc6-dev")
-        links_lto = _works(compiler, "-flto", "-fprofile-generate", "-xc", "-")
-        yield Finding("LTO and PGO", links_lto, "apt-get install gcc", "neither is tried")
-        yield _plugin(compiler)
+    for toolchain in toolchains:
+        yield from (_about_gcc if toolchain.needs_plugin else _about_clang)(toolchain)
     binutils = all(map(shutil.which, ("ar", "nm", "c++filt", "objdump")))
     yield Finding("binutils", binutils, "apt-get install binutils")
     has_torch = bool(importlib.util.find_spec("torch"))
@@ -93,7 +120,7 @@ def findings() -> Iterator[Finding]:
         "perf",
         _works("perf", "record", "-q", "-N", "-e", "cpu-clock:u", "true"),
         _perf_fix(),
-        "hot code is found with GCC's counters, at the cost of one more build",
+        "hot code is found with branch counters, at the cost of one more build",
     )
     yield Finding(
         "mount namespaces",

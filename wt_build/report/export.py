@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from wt_build.core.call import Call
 from wt_build.core.decisions import having, in_force, needing_plugin, options_with, unit_scope
-from wt_build.core.gcc_flags import HANDS_OFF, flags_for
+from wt_build.core.own_flags import HANDS_OFF, flags_for
 from wt_build.core.profile import Profile
 from wt_build.core.units import BUILD_FOLDER, source_of
 from wt_build.resources import render_template
@@ -26,6 +26,10 @@ class _Exported:
         return "CFLAGS" if self.source.endswith((".c", ".i")) else "CXXFLAGS"
 
 
+def _family(profile: Profile) -> str:
+    return profile.compiler.partition(" ")[0]
+
+
 def _exported_units(profile: Profile) -> list[_Exported]:
     exported = []
     for name, unit in profile.tuned_units.items():
@@ -35,7 +39,7 @@ def _exported_units(profile: Profile) -> list[_Exported]:
         own = [f"-O{unit.facts.get('level', '2')}", "-c", "unit.c"]
         declined += options_with("cross-unit") if profile.is_confined else ()
         open_choices = {name: value for name, value in choices.items() if name not in declined}
-        if flags := flags_for(Call(own, "/"), open_choices):
+        if flags := flags_for(Call(own, "/"), open_choices, _family(profile)):
             exported.append(_Exported(source_of(name), unit.facts.get("object", ""), tuple(flags)))
     return list(dict.fromkeys(exported))
 
@@ -54,7 +58,7 @@ def export_flags(profile: Profile, format_name: str) -> tuple[str, list[str]]:
     if having("trained", profile.decisions):
         losses.append("PGO data is left out, so this is not the measured code, nor its speedup.")
     if needing_plugin(profile.decisions):
-        losses.append("CPU clones, and choices for single functions and calls, need the plugin.")
+        losses.append("CPU clones, and choices for single functions and calls, need the shim.")
     if profile.is_confined:
         losses.append("These flags reach whole files, not just what ran, so LTO is left out.")
     # Make knows a unit only by its object's name, and the other forms only by its source.
@@ -84,5 +88,6 @@ def export_flags(profile: Profile, format_name: str) -> tuple[str, list[str]]:
         "heading": heading,
         "units": list(filter(can_be_named, units)),
         "hands_off": HANDS_OFF,
+        "compiler_id": "Clang" if _family(profile) == "clang" else "GNU",
     }
     return render_template(TEMPLATES[format_name], values, filters), losses

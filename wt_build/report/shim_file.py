@@ -16,7 +16,7 @@ def _in_quotes(text: str) -> str:
 
 def shim_text() -> str:
     package = Path(wt_build.__file__).parent
-    modules = [package / "__init__.py", *package.glob("core/*.py"), *package.glob("shim/*.py")]
+    modules = [package / "__init__.py", *package.glob("core/**/*.py"), *package.glob("shim/*.py")]
     paths = {str(p.relative_to(package.parent)): p for p in modules if p.name not in _LEFT_OUT}
     paths |= {f"plugin/{path.name}": path for path in resource_dir("plugin").iterdir()}
     files = {name: paths[name].read_text() for name in sorted(paths)}

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+from functools import partial
 
 from wt_build.core.call import Call
 from wt_build.core.halves import HalvesError, compile_halves
@@ -31,18 +32,14 @@ def add_halves(
     except HalvesError as error:
         return error.status, error.printed
     if halves:
-        with open(output := call.path(call.output), "rb") as file:
-            whole = halves.after(file.read())
-        os.unlink(output)  # It may be a hard link into a compiler cache.
-        with open(output, "wb") as file:
-            file.write(whole)
+        halves.attach(call.path(call.output))
     return 0, b""
 
 
 def link(call: Call, attempt: Attempt, driver: str) -> tuple[int, bytes]:
     try:
         with tempfile.TemporaryDirectory(prefix="wt-") as scratch:
-            joining = HotLink(call, driver, scratch, _run, lambda at: os.path.join(call.cwd, at))
-            return 0, joining.link(attempt.plugin, call.output)
+            locate = partial(os.path.join, call.cwd)
+            return 0, HotLink(call, driver, attempt.plugin, scratch, _run, locate).link(call.output)
     except HalvesError as error:
         return error.status, error.printed

@@ -3,7 +3,7 @@
 import os
 import time
 
-from wt_build.core import files, gcc_flags, units
+from wt_build.core import files, gcc_flags, own_flags, units
 from wt_build.core.call import Call, stem
 from wt_build.core.home import Home, is_tuning
 from wt_build.shim import notices, process
@@ -124,6 +124,13 @@ class Job:
         return extra + _relocation_flags()
 
     def _carry_out(self, call: Call, attempt: "Attempt", extra: list[str]) -> tuple[int, bytes]:
+        if attempt.rewrite:
+            from wt_build.shim.rewriting import compile_rewritten
+
+            whole = Call([*call.expanded, *extra, *_colour(call)], call.cwd)
+            return compile_rewritten(
+                whole, attempt.rewrite, attempt.half, self.compiler.uncached_argv
+            )
         if attempt.plugin or attempt.half:
             from wt_build.shim import across_units
         if attempt.plugin:
@@ -161,7 +168,7 @@ class Job:
             self._try_tuned(call, plan, extra) if plan else (1, [], None)
         )
         if status > 0:
-            plain = [gcc_flags.PLAIN_LINK] * (first_failure is not None and call.kind == "link")
+            plain = [own_flags.PLAIN_LINK] * (first_failure is not None and call.kind == "link")
             status, _ = process.run([*self.compiler.argv, *call.args, *extra, *plain])
         if status == 0:
             if first_failure is not None:
@@ -217,11 +224,11 @@ class Job:
 
 
 def _relocation_flags() -> list[str]:
-    return gcc_flags.relocation_flags(os.environ.get("WARMTUNER_PREFIX_MAP", ""))
+    return own_flags.relocation_flags(os.environ.get("WARMTUNER_PREFIX_MAP", ""))
 
 
 def _colour(call: Call) -> list[str]:
-    """Diagnostics that are held back lose their terminal, so GCC has to be told of it."""
+    """Diagnostics that are held back lose their terminal, so the compiler has to be told of it."""
     chosen = any("diagnostics-color" in name or "diagnostics-plain" in name for name in call.names)
     if chosen or not os.isatty(2) or os.environ.get("TERM", "dumb") == "dumb":
         return []

@@ -2,10 +2,17 @@
 
 import os
 
-from wt_build.core import files, gcc_flags, lock, plugin_flags, staleness, units
+from wt_build.core import files, lock, own_flags, plugin_flags, staleness, units
 from wt_build.core.call import Call
+from wt_build.core.clang_flags import BUILT_IN, is_clang
 from wt_build.core.home import Home
-from wt_build.core.plan import choices_of, outlasts_edits, plan_compile, plan_link
+from wt_build.core.plan import (
+    choices_of,
+    links_a_counting_library,
+    outlasts_edits,
+    plan_compile,
+    plan_link,
+)
 from wt_build.shim.compilers import Compiler
 from wt_build.shim.notices import RENEW, RETUNE
 from wt_build.shim.plans import Plan
@@ -65,7 +72,7 @@ class Planner:
         return unit if is_listed else units.nearest_unit(call, namesakes) or unit
 
     def for_compile(self, call: Call) -> Plan:
-        unit, reason = self.layout.unit(call), gcc_flags.reason_to_leave_alone(call)
+        unit, reason = self.layout.unit(call), own_flags.reason_to_leave_alone(call)
         if not unit or (reason and not self.is_strict):
             return Plan()
         source, unit = units.source_of(unit), self._listed_as(call, unit)
@@ -117,15 +124,15 @@ class Planner:
         return staleness.edited_inputs(inputs, facts, self.layout.path)
 
     def _evidence(self, plan: Plan, section: lock.Section, unit: str, facts: dict[str, str]) -> str:
-        """The file for GCC, if there can be one."""
+        """The file for the compiler, if there can be one."""
         stored = staleness.stored_evidence(f"{self.home.evidence}/{section.name}", unit, facts)
         is_whole = staleness.is_whole(stored, facts)
         if "text" in facts:
-            from wt_build.core.counts import as_gcda
+            from wt_build.core.counts import for_compiler
 
             try:
                 with open(stored, "rb") as file:
-                    counters = as_gcda(file.read())
+                    counters = for_compiler(file.read(), section.compiler)
             except (OSError, ValueError):
                 pass
             else:
@@ -156,10 +163,18 @@ class Planner:
             decisions = decisions if is_kept else []
             flags = "flags measured before the edit" if is_kept else "the project's own flags"
             plan.problem = f"{edited[0]} changed since tuning, so it is built with {flags}. {RENEW}"
-        if "pgo" in facts and gcc_flags.uses_evidence(call, choices_of(decisions)):
+        if "pgo" in facts and own_flags.uses_evidence(call, choices_of(decisions)):
             evidence = self._evidence(plan, section, unit, facts)
         plan.attempts = plan_compile(
-            call, call.args, unit, facts, decisions, self._plugin, evidence, self.training_folder
+            section.compiler,
+            call,
+            call.args,
+            unit,
+            facts,
+            decisions,
+            self._plugin,
+            evidence,
+            self.training_folder,
         )
         return plan
 
@@ -170,7 +185,7 @@ class Planner:
         for section in self.sections:
             own = choices_of(_decisions(section.head))
             is_measured = any(row[0] == product for row in section.values("product"))
-            crosses, links = gcc_flags.crosses_units(call, own), section.values("link")
+            crosses, links = own_flags.crosses_units(call, own), section.values("link")
             if not (is_measured or crosses) or section.compiler != self.compiler.identity:
                 continue
             if is_measured:
@@ -180,8 +195,14 @@ class Planner:
             elif [self.layout.link(call.path(call.output))] in links and self._is_for_this_build(
                 section
             ):
-                choices, plugin = choices | own, self._plugin
-        attempts = plan_link(call, call.args, choices, bool(self.training_folder), plugin)
+                choices, plugin = (
+                    choices | own,
+                    BUILT_IN if is_clang(section.compiler) else self._plugin,
+                )
+        trains = bool(self.training_folder) and any(
+            links_a_counting_library(each.compiler, b" ran=" in each.data) for each in self.sections
+        )
+        attempts = plan_link(call, call.args, choices, trains, plugin)
         return Plan(attempts, problem)
 
     def _objects_older_than_profile(self, call: Call, section: lock.Section) -> str:

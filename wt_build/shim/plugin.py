@@ -3,6 +3,7 @@
 import os
 import sys
 
+from wt_build.core.cpu_test import ASK_THE_CPU, EXTENSIONS
 from wt_build.core.files import cache_entry, write_whole
 from wt_build.core.units import checksum
 
@@ -12,6 +13,10 @@ class UnavailableError(Exception):
 
 
 _MAIN, _INCLUDE = "warmtuner.cc", b'#include "'
+_MACROS = [
+    f'-DASK_THE_CPU="{ASK_THE_CPU.replace("%", "%%")}"',
+    *(f'-D{level.upper()}_EXTENSIONS="{names}"' for level, names in EXTENSIONS.items()),
+]
 
 
 def _sources() -> dict[str, bytes]:
@@ -27,7 +32,7 @@ def _sources() -> dict[str, bytes]:
 def locate(driver: str, identity: str) -> str:
     """The plugin for this compiler, built first if need be."""
     sources, real = _sources(), os.path.realpath(driver)
-    text = b"".join(sources.values())
+    text = b"".join([*sources.values(), *map(os.fsencode, _MACROS)])
     # GCC's internals change with any rebuild of it, whatever its version says.
     folder = f"{cache_entry('plugins', real)}-{checksum(text + identity.encode())}"
     if not os.path.exists(f"{folder}/warmtuner.so"):
@@ -64,7 +69,7 @@ def _build(driver: str, identity: str, sources: dict[str, bytes], folder: str) -
             return
         for name, text in sources.items():
             write_whole(f"{folder}/{name}", text)
-        flags = ["-shared", "-fPIC", "-fno-rtti", "-w", f"-I{headers}"]
+        flags = ["-shared", "-fPIC", "-fno-rtti", "-w", f"-I{headers}", *_MACROS]
         argv = [cxx, *flags, f"{folder}/{_MAIN}", "-o", f"{folder}/unfinished.so"]
         built = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True)
         if built.returncode:

@@ -1,12 +1,15 @@
 """All that differs between compilers, as the tuner sees it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from wt_build.core.call import Call
 from wt_build.core.decisions import Candidate
 from wt_build.core.profile import Profile
+
+# Runs the compiler with these arguments, and gives its status and its messages.
+type Run = Callable[[list[str]], tuple[int, bytes]]
 
 
 class Evidence(NamedTuple):
@@ -24,6 +27,14 @@ class Diagnosis(NamedTuple):
     skipped: tuple[str, ...]
 
 
+class Survey(NamedTuple):
+    """`report` lists the functions and calls that could get decisions of their own."""
+
+    report: list[list[str]]
+    remarks: str
+    assembly: str
+
+
 class UnsafeCodeError(Exception):
     """The message is a short phrase, by which rejections are counted."""
 
@@ -32,9 +43,24 @@ class Toolchain(Protocol):
     path: str
     # Family, version and target, such as `gcc 12.2.0 x86_64-linux-gnu`.
     identity: str
+    # To keep flags to the functions that ran.
+    needs_plugin: bool
+    # Whether objects for whole-program LTO can hold ordinary code too.
+    has_fat_objects: bool
+
+    @property
+    def function_forms(self) -> tuple[str, ...]:
+        """Of the options that one function can have by itself."""
+
+    @property
+    def counter_suffixes(self) -> tuple[str, ...]:
+        """Of the files that a training run writes."""
 
     def accepted_values(self) -> dict[str, list[str]]:
         """The part of the option table that it takes without a complaint."""
+
+    def applicable(self, call: Call, choices: dict[str, str]) -> dict[str, str]:
+        """The choices that this call leaves open."""
 
     def open_options(self, call: Call, links: list[Call]) -> set[str]:
         """Those that the project's own options leave to be chosen for this compile."""
@@ -55,16 +81,18 @@ class Toolchain(Protocol):
 
     def archiver_options(self) -> list[str]: ...
 
-    def survey_flags(self, remarks: Path, assembly: Path, plugin: str) -> list[str]:
-        """For a compile that says what it inlined and vectorised."""
+    def survey(self, call: Call, folder: Path, run: Run, is_confined: bool) -> Survey:
+        """From a compile that says what it inlined and vectorised."""
 
     def trial_flags(self) -> list[str]:
         """For a compile whose messages `diagnose` reads."""
 
     def diagnose(self, messages: str) -> Diagnosis: ...
 
-    def take_evidence(self, folder: Path, name: str, is_confined: bool) -> Evidence | None:
-        """What training wrote for a unit. None if it never ran."""
+    def take_evidence(
+        self, folder: Path, names: list[str], is_confined: bool
+    ) -> dict[str, Evidence]:
+        """What training wrote, for those of the named units that ran."""
 
     def for_older_cpus(
         self, profile: Profile, files: Mapping[Path, Path], own: Mapping[Path, Path], top: Path

@@ -48,12 +48,14 @@ _PERFORMED = re.compile(rf"Inlining {_CALLEE} to {_CALLER} with frequency(?P<rea
 _SILENT_REASON = "inlined into all its callers, so that the function itself is not needed"
 _CLONE_SUFFIX = re.compile(r"(?:\.(?:part|isra|constprop|cold|localalias|lto_priv|llvm|\d+))+$")
 _LOOP = re.compile(
-    r"^(.+?):(\d+):\d+: (?:(optimized): loop vectorized|missed: couldn't vectorize loop)", re.M
+    r"^(.+?):(\d+):\d+: (?:(optimized: loop vectorized|remark: vectorized loop)"
+    r"|missed: couldn't vectorize loop|remark: loop not vectorized)",
+    re.M,
 )
 
 
 def parse_vectorising(text: str) -> dict[tuple[str, int], bool]:
-    """Whether any copy of the loop at each file and line was vectorised (`-fopt-info-vec`)."""
+    """Whether any copy of the loop at each file and line was vectorised."""
     found = sorted(_LOOP.findall(text), key=lambda row: row[2])
     return {(file, int(line)): bool(done) for file, line, done in found}
 

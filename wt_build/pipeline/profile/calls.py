@@ -1,4 +1,4 @@
-"""The calls in the hot code, with GCC's decision on inlining each and the predictor's."""
+"""The calls in the hot code, with the compiler's decision on inlining each and the predictor's."""
 
 from typing import NamedTuple
 
@@ -45,7 +45,7 @@ def hot_calls(target: Target) -> list[HotCall]:
     """Under the project's own flags. Calls of hot functions come first, and library calls last."""
     time_in = {name: weight for (_, name), weight in target.spots.weights.items()}
     calls = []
-    for unit, survey in survey_units(target.builder.workspace, target, "").items():
+    for unit, survey in survey_units(target.builder.workspace, target, False).items():
         view, predicted = UnitView(target, unit, survey), _predictions(target, unit)
         for remark in view.calls():
             prediction = predicted.get((remark.line, remark.callee), (None, None))

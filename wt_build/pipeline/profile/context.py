@@ -9,11 +9,11 @@ from pathlib import Path
 
 from wt_build.constants import HOT_FUNCTION_SHARE
 from wt_build.core.decisions import PROGRAM, unit_scope
-from wt_build.pipeline.profile.survey import Survey
 from wt_build.pipeline.profile.target import Target
 from wt_build.search.context import Context, Excerpt
+from wt_build.toolchain.assembly import instruction_mix
 from wt_build.toolchain.definitions import find_definitions
-from wt_build.toolchain.gcc.assembly import instruction_mix
+from wt_build.toolchain.interface import Survey
 from wt_build.toolchain.remarks import Remark, parse_remarks, parse_vectorising
 from wt_build.toolchain.symbols import demangled
 
@@ -74,7 +74,7 @@ class UnitView:
         return [definitions[name] for name in names if name in definitions]
 
     def calls(self) -> list[Remark]:
-        """GCC's last word on each call in the hot code."""
+        """The compiler's last word on each call in the hot code."""
         inside = (r for r in self._remarks if self._within(self.excerpts, *r[:2]))
         return list({remark[:3]: remark for remark in inside}.values())
 

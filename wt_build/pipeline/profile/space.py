@@ -30,7 +30,7 @@ class Outlook(NamedTuple):
 
 def look_over(session: Session, target: Target, needs_plugin: bool = False) -> Outlook:
     """With `needs_plugin`, it is an error if the plugin cannot be had."""
-    plugin = target.toolchain.plugin() if target.builder.coverage else ""
+    is_confined = bool(target.builder.coverage)
     problem, notes = target.plugin_problem, []
     if problem and needs_plugin:
         raise UserError(
@@ -42,8 +42,8 @@ def look_over(session: Session, target: Target, needs_plugin: bool = False) -> O
             "Tuned without the GCC plugin, so there are no CPU clones and no LTO, and flags reach "
             f"all of each hot file: {problem}."
         )
-    surveys = survey_units(session.workspace, target, plugin)
-    narrow = find_narrow_scopes(surveys, target.spots) if plugin else None
+    surveys = survey_units(session.workspace, target, is_confined)
+    narrow = find_narrow_scopes(surveys, target.spots) if is_confined else None
     return Outlook(_space(session, target, narrow), describe(target, surveys), notes)
 
 
@@ -54,7 +54,8 @@ def _denied(settings: Settings, target: Target) -> set[str]:
         denied |= options_with("untrained")
     if target.builder.coverage:
         denied |= options_with("early") - options_with("derived") - settings.pinned.keys()
-    elif settings.objective == "time":  # It would change code that never ran.
+    elif settings.objective == "time" or not target.toolchain.has_fat_objects:
+        # It would change code that never ran, or give objects that other tools cannot read.
         denied |= options_with("cross-unit") - settings.pinned.keys()
     if "unroll-loops" in (*denied, *settings.pinned):
         denied.add("unroll-all-loops")
@@ -77,7 +78,7 @@ def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Spa
     """`narrow` is None where the plugin is not used."""
     settings, toolchain = session.settings, target.toolchain
     options, accepted = options_for(settings.objective), toolchain.accepted_values()
-    pinned, denied = settings.pinned, _denied(settings, target)
+    pinned, denied, forms = settings.pinned, _denied(settings, target), toolchain.function_forms
     for name, value in pinned.items():
         if value not in accepted.get(name, ()):
             raise UserError(
@@ -103,11 +104,11 @@ def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Spa
     values[PROGRAM] = {name: listed for found in by_unit.values() for name, listed in found.items()}
     shares = {unit_scope(unit): share for unit, share in target.hot.items()}
     shares[PROGRAM] = PROGRAM_WEIGHT * sum(shares.values())
-    for scope, share in narrow.functions.items() if narrow else ():
+    for scope, share in narrow.functions.items() if narrow and forms else ():
         values[scope] = {
             name: listed
             for name, listed in by_unit[unit_of(scope)].items()
-            if options[name].form in ("switch", "param") and "early" not in options[name].traits
+            if options[name].form in forms and "early" not in options[name].traits
         }
         shares[scope] = FUNCTION_WEIGHT * share
     for scope, (share, choice) in narrow.sites.items() if narrow else ():

@@ -1,7 +1,7 @@
-"""Asks GCC about the hot units, and finds the functions and calls that the plugin could act on."""
+"""Asks the compiler about the hot units, and finds functions and calls to decide on."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,18 +18,20 @@ from wt_build.constants import (
     OWN_OPTIONS_SHARE,
 )
 from wt_build.core import plugin_flags
+from wt_build.core.call import Call
 from wt_build.core.decisions import function_scope, site_scope
+from wt_build.core.graphs import reachable
 from wt_build.measure.hotspots import HotSpots
 from wt_build.pipeline.profile.target import Target
 from wt_build.processes import CORES
 from wt_build.sandbox.workspace import Workspace
 from wt_build.shim import harvest
-from wt_build.toolchain.interface import Toolchain
+from wt_build.toolchain.interface import Survey, Toolchain
 from wt_build.toolchain.remarks import parse_remarks
 
 
 class Site(NamedTuple):
-    """`inlined` and `early` are what GCC did with it under the project's own flags."""
+    """`inlined` and `early` are what the compiler did with it under the project's own flags."""
 
     caller: str
     callee: str
@@ -39,17 +41,9 @@ class Site(NamedTuple):
     early: bool
 
 
-class Survey(NamedTuple):
-    """`report` is the plugin's, and empty without it."""
-
-    report: list[list[str]]
-    remarks: str
-    assembly: str
-
-
 @dataclass
 class NarrowScopes:
-    """Scopes, with their share of the time. `sites` also has the choice that GCC did not make."""
+    """Scopes, with their share of the time. `sites` has the other choice for each call too."""
 
     cloned: list[str] = field(default_factory=list)
     functions: dict[str, float] = field(default_factory=dict)
@@ -70,16 +64,6 @@ def parse_survey(report: list[list[str]], remarks: str) -> tuple[dict[str, bool]
     return functions, sites
 
 
-def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> list[str]:
-    found = list(start)
-    seen = set(found)
-    for name in found:  # It grows as it is read, nearest first.
-        new = [other for other in dict.fromkeys(step(name)) if other not in seen]
-        seen.update(new)
-        found += new
-    return found
-
-
 class _CallGraph:
     def __init__(self, sites: list[Site]) -> None:
         self.calls_from: dict[str, list[Site]] = defaultdict(list)
@@ -88,41 +72,41 @@ class _CallGraph:
             self.calls_from[site.caller].append(site)
             self.calls_to[site.callee].append(site)
         in_loops = {site.callee for site in sites if site.in_loop}
-        self._repeated = set(_closure(in_loops, lambda n: (s.callee for s in self.calls_from[n])))
+        self._repeated = set(reachable(in_loops, lambda n: (s.callee for s in self.calls_from[n])))
 
     def with_inlined(self, names: Iterable[str]) -> list[str]:
-        """The profiler's time in a function is also that of what GCC inlined into it."""
-        return _closure(names, lambda n: (s.callee for s in self.calls_from[n] if s.inlined))
+        """The profiler's time in a function is also that of what the compiler inlined into it."""
+        return reachable(names, lambda n: (s.callee for s in self.calls_from[n] if s.inlined))
 
     def _looping_callers(self, name: str) -> list[str]:
         return [s.caller for s in self.calls_to[name] if s.in_loop or s.caller in self._repeated]
 
     def to_clone(self, hot: list[str]) -> list[str]:
         """Callers in loops are cloned too, so that the CPU is tested outside those loops."""
-        callers = _closure(hot, self._looping_callers)
+        callers = reachable(hot, self._looping_callers)
         # What is always inlined early is gone before clones are made.
         names = dict.fromkeys([*hot, *callers, *self.with_inlined(hot)])
         gone = {n for n, calls in self.calls_to.items() if calls and all(s.early for s in calls)}
         return [name for name in names if name in hot or name not in gone]
 
 
-def _survey(workspace: Workspace, toolchain: Toolchain, record: Record, library: str) -> Survey:
-    remarks, assembly = (workspace.new_folder() / name for name in ("remarks", "unit.s"))
-    remarks.touch()
+def _survey(
+    workspace: Workspace, toolchain: Toolchain, record: Record, is_confined: bool
+) -> Survey:
+    def run(args: list[str]) -> tuple[int, bytes]:
+        result = rerun(workspace, record, args, 10 + 5 * record.seconds)
+        return not result.ok, result.stderr.encode()
+
     own = [word for word in record.call.without_outputs() if not harvest.is_own_remark_option(word)]
-    flags = toolchain.survey_flags(remarks, assembly, library)
-    args = [*own, *flags, *private_interfaces(workspace, record)]
-    result = rerun(workspace, record, args, 10 + 5 * record.seconds)
-    _, report = plugin_flags.split_report(result.stderr.encode() if result.ok else b"")
-    made = assembly.read_text(errors="replace") if result.ok else ""
-    return Survey(report, remarks.read_text(errors="replace"), made)
+    call = Call([*own, *private_interfaces(workspace, record)], record.cwd)
+    return toolchain.survey(call, workspace.new_folder(), run, is_confined)
 
 
-def survey_units(workspace: Workspace, target: Target, library: str) -> dict[str, Survey]:
-    """Of the hottest few. `library` is the plugin, or empty."""
+def survey_units(workspace: Workspace, target: Target, is_confined: bool) -> dict[str, Survey]:
+    """Of the hottest few."""
     units = list(target.hot)[:MOST_SURVEYED_UNITS]
     with ThreadPoolExecutor(CORES) as pool:
-        survey = partial(_survey, workspace, target.toolchain, library=library)
+        survey = partial(_survey, workspace, target.toolchain, is_confined=is_confined)
         surveys = pool.map(survey, (target.units[unit] for unit in units))
     return dict(zip(units, surveys, strict=True))
 

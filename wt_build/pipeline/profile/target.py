@@ -16,8 +16,8 @@ from wt_build.build.training import Trainer, may_have_threads
 from wt_build.constants import LEAST_OWN_SHARE, SLOW_COMPILE_SECONDS
 from wt_build.core.decisions import BASELINE
 from wt_build.core.errors import UserError
-from wt_build.core.gcc_flags import optimises_at_link, reason_to_leave_alone
 from wt_build.core.link_line import linker_words, redirected_symbols
+from wt_build.core.own_flags import optimises_at_link, reason_to_leave_alone
 from wt_build.core.units import source_of
 from wt_build.measure import hotspots
 from wt_build.measure.hotspots import HotSpots
@@ -156,13 +156,15 @@ def _target(
     has_threads = may_have_threads(baseline.artifact, baseline.links)
     run = baseline.workload.run_slowly
     trainer = Trainer(workspace, toolchain, backend, units, run, counters, has_threads)
-    spots = spots or _counted_spots(session, trainer, set(units))
+    counting = replace(trainer, is_confined=not toolchain.needs_plugin)
+    spots = spots or _counted_spots(session, counting, set(units))
     hot = _chosen_by_user(session, units) if settings.hot else spots.hot_units(set(units))
     parts = backend, trainer, baseline.exports, baseline.caps
     reached = hot if settings.hot else spots.reached_units(set(units))
     builder = Builder(workspace, settings, toolchain.identity, *parts, units, reached)
     try:
-        if settings.plugin and settings.objective == "time" and toolchain.plugin():
+        is_allowed = settings.plugin or not toolchain.needs_plugin
+        if is_allowed and settings.objective == "time" and toolchain.plugin():
             builder = replace(builder, coverage=_coverage(session, builder, spots))
     except UnavailableError as error:
         return Target(toolchain, builder, skipped, spots, hot, unseen, str(error))
@@ -210,11 +212,11 @@ def _counted_spots(session: Session, trainer: Trainer, units: set[str]) -> HotSp
         if session.settings.hot:
             return HotSpots(Counter(), "the settings")
         raise UserError(
-            f"cannot find the hot code: perf is missing or not allowed, and with GCC's "
+            f"cannot find the hot code: perf is missing or not allowed, and with branch "
             f"counters {error}. Install perf, or name the hot sources with --hot."
         ) from error
     weights = {(u, name): n for u, c in counted.items() for name, n in c.by_function.items()}
-    return HotSpots(Counter(weights), "GCC's counters")
+    return HotSpots(Counter(weights), "branch counters")
 
 
 def _chosen_by_user(session: Session, units: dict[str, Record]) -> dict[str, float]:

@@ -19,14 +19,14 @@ from wt_build.build.libtool import bypass_wrappers
 from wt_build.build.records import Record, compiler_seconds
 from wt_build.constants import BUILD_SHARE, FEWEST_RUNS, SHORTEST_RUN_SECONDS, TEST_SHARE
 from wt_build.core.errors import UserError
-from wt_build.core.gcc_flags import NO_OPTIMISATION, reason_to_leave_alone
+from wt_build.core.own_flags import NO_OPTIMISATION, reason_to_leave_alone
 from wt_build.measure.budget import Budget
 from wt_build.measure.schedule import Costs
 from wt_build.measure.workload import Workload, WorkloadTimeoutError
 from wt_build.sandbox.snapshot import Snapshot
 from wt_build.sandbox.workspace import Workspace
 from wt_build.settings import Settings
-from wt_build.toolchain.detection import identity, toolchain_of
+from wt_build.toolchain.detection import SUPPORTED, identity, toolchain_of
 
 _CMAKE_HOOK = 'cmake -DCMAKE_PROJECT_INCLUDE="$(warmtuner cmake-dir)/WarmTuner.cmake" '
 
@@ -90,7 +90,7 @@ def _require_tunable(records: list[Record]) -> None:
     if not any(toolchain_of(record.compiler) for record in compiles):
         raise UserError(
             f"the build compiles with {identity(compiles[0].compiler).rpartition(' ')[0]}, and "
-            "tuning needs GCC 11 or later. Choose it in --build, as in 'make CC=gcc'."
+            f"tuning needs {SUPPORTED}. Choose one in --build, as in 'make CC=gcc'."
         )
     reasons = {reason_to_leave_alone(record.call) for record in compiles}
     if reasons == {NO_OPTIMISATION}:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from wt_build.build.inputs import included_files
 from wt_build.core.decisions import in_force, unit_scope
-from wt_build.core.gcc_flags import applicable
 from wt_build.core.profile import Profile, Unit
 from wt_build.core.staleness import code_checksum, inputs_of
 from wt_build.core.units import option_facts, source_of
@@ -22,7 +21,7 @@ def annotated(session: Session, target: Target, profile: Profile) -> Profile:
     def described(name: str) -> Unit:
         unit, record = profile.units[name], target.units[name]
         facts, choices = dict(unit.facts), in_force(profile.decisions, unit_scope(name))
-        if declined := choices.keys() - applicable(record.call, choices).keys():
+        if declined := choices.keys() - target.toolchain.applicable(record.call, choices).keys():
             facts["declines"] = ",".join(sorted(declined))
         if name in target.hot and name in shares:
             functions = demangled(target.spots.functions_of(name)[:3])

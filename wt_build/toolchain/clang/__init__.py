@@ -1,1 +1,1 @@
-"""What is read from Clang."""
+"""Clang, as the tuner sees it."""

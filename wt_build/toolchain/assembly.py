@@ -1,11 +1,11 @@
-"""What kinds of x86 instruction a function is made of, from GCC's assembly."""
+"""What kinds of x86 instruction a function is made of, from the compiler's assembly."""
 
 import math
 import platform
 import re
 from collections import Counter
 
-_FUNCTION = re.compile(r"^\t\.type\t([^\s,.]+)\S*, @function\n(.*?)^\t\.size\t", re.M | re.S)
+_FUNCTION = re.compile(r"^\t\.type\t([^\s,.]+)\S*, ?@function\n(.*?)^\t\.size\t", re.M | re.S)
 _INSTRUCTION = re.compile(r"^\t[a-z]", re.M)
 _KINDS = {
     name: re.compile(rf"^\t(?:{pattern})", re.M)
@@ -14,8 +14,8 @@ _KINDS = {
         "packed real": r"v?(?:add|sub|mul|div|min|max|sqrt)p[sd]\t",
         "scalar real": r"v?(?:add|sub|mul|div|min|max|sqrt|u?comi)s[sd]\t",
         "branches": r"j(?!mp)\w+\t",
-        "indirect jumps": r"(?:notrack )?(?:jmp|call)\t\*",
-        "calls": r"call\t",
+        "indirect jumps": r"(?:notrack )?(?:jmp|call)q?\t\*",
+        "calls": r"callq?\t",
         "conditional moves": r"cmov|set",
         "shifts": r"s[ah][lr]|ro[lr]",
         "stack traffic": r"\w+\t.*\(%rsp\)",

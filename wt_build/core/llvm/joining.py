@@ -1,0 +1,75 @@
+"""Optimises the hot halves of several units as one module."""
+
+import os
+
+from wt_build.core import clang_flags
+from wt_build.core.halves import Halves, require_success
+from wt_build.core.llvm import targets
+from wt_build.core.llvm.compiling import AS_TEXT, NO_PASSES, Run, Steps, reading_ir
+from wt_build.core.llvm.module import Function, Module
+from wt_build.core.llvm.sides import tuned_unit
+from wt_build.core.llvm.syntax import DirectCall, suffixed, symbol, verbatim
+from wt_build.core.llvm.tuning import RAN
+
+
+def _route_calls(module: Module, caller: Function, replaceable: set[str]) -> None:
+    """A call to another unit that never ran, or that the loader may redirect, stays a call."""
+    unit, level = tuned_unit(module, caller), targets.clone_level(module, caller)
+
+    def routed(call: DirectCall) -> str | None:
+        callee = module.functions.get(call.callee)
+        if not (callee and callee.body) or tuned_unit(module, callee) == unit:
+            return None
+        if RAN in module.attributes_in(call.after_arguments) and callee.name not in replaceable:
+            levels = ["v4", "v3", targets.BASE]
+            lower = levels[levels.index(level) :] if level else []
+            versions = (suffixed(callee.name, each) for each in lower)
+            return call.to(next(filter(module.functions.__contains__, versions), callee.name))
+        opaque = verbatim(callee.name)
+        if opaque not in module.functions:
+            module.add(callee.declaration(opaque, callee.qualifiers))
+        return call.to(opaque)
+
+    caller.edit_calls(routed)
+
+
+def _seal(module: Module, values: dict[str, str]) -> None:
+    for variable in module.variables.values():
+        value = values.get(symbol(variable.name), "")
+        if value.partition(" ")[0] == variable.type and not variable.is_defined:
+            variable.qualifiers[0], variable.kind = "available_externally", "constant"
+            variable.rest = value
+
+
+@reading_ir()
+def join(
+    group: list[Halves],
+    inputs: list[str],
+    output: str,
+    sealed: dict[str, str],
+    hidden: list[str] | None,
+    run: Run,
+) -> None:
+    """`hidden` are the functions that a library does not export, and None for a program."""
+    options = [*group[0].noted("option"), "-fPIE" if hidden is None else "-fPIC"]
+    linking = [w for path in inputs for w in ("-Xclang", "-mlink-bitcode-file", "-Xclang", path)]
+    args = [*options, "-O2", "-w", "-x", "c", os.devnull, *linking, *AS_TEXT, *NO_PASSES]
+    require_success(run([*args, "-o", linked := f"{output}.ll"]))
+    module = Module.read(linked)
+    exported = (f for f in module.definitions if hidden is not None and module.may_be_interposed(f))
+    replaceable = {f.name for f in exported if symbol(f.name) not in (hidden or ())}
+    for function in module.definitions:
+        _route_calls(module, function, replaceable)
+    _seal(module, sealed)
+    choices = [{row[1]: row[2] for row in each.notes if row[0] == "choice"} for each in group]
+    common = {n: v for n, v in choices[0].items() if all(c.get(n) == v for c in choices)}
+    level = max(each["level"] if each["level"].isdigit() else "2" for each in choices)
+    debug = dict.fromkeys(flag for halves in group for flag in halves.noted("debug"))
+    steps = Steps(
+        [*options, *debug, f"-O{level}", "-ffp-contract=on"], os.path.dirname(output), run
+    )
+    # Two units may reach one object under different types.
+    tuned_flags = clang_flags.for_optimiser(common | {"level": level})
+    module = steps.optimise(module, *tuned_flags, "-mllvm", "-enable-tbaa=false")
+    targets.unfuse(module)
+    steps.generate(module, output, *NO_PASSES, "-mllvm", "-enable-tbaa=false")
