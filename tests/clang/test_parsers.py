@@ -40,7 +40,10 @@ def test_a_variables_type_is_told_from_its_value(kind):
     assert (variable.type, variable.is_local, str(variable)) == (kind, True, line)
 
 
-@given(st.lists(st.lists(st.integers(1, 5), min_size=1, max_size=3), min_size=6, max_size=6), st.randoms())
+@given(
+    st.lists(st.lists(st.integers(1, 5), min_size=1, max_size=3), min_size=6, max_size=6),
+    st.randoms(),
+)
 def test_edge_counts_never_exceed_what_their_blocks_saw(targets, random):
     body = []
     for number, listed in enumerate(targets):
