@@ -52,6 +52,8 @@ RECIPES_PER_GROUP = 2
 SLOW_TRIAL_SHARE = 0.01
 # A recipe that makes every later trial this many times as slow waits for this share of the search.
 SLOWING_FACTOR, SLOWING_RECIPE_SHARE = 2.5, 0.6
+# Each unit that is tried with another compiler costs a trial. They are spread over this share.
+MOST_SWAPPED_UNITS, SWAPPING_SHARE = 6, 0.4
 
 # ---- Samples ----
 

@@ -21,7 +21,7 @@ from wt_build.core.units import SETTINGS_FILE, nearest_with
 MAX_SETTINGS_BYTES = 1 << 20
 MAX_BUDGET_SECONDS = 7 * 86400
 GOOGLE_BENCHMARK = "google-benchmark"
-_LISTS = ("run", "output", "hot", "exclude", "deny")
+_LISTS = ("run", "output", "hot", "exclude", "deny", "try_compiler")
 _WORDS = ("objective", "isolation", "cpu")
 
 
@@ -59,6 +59,7 @@ class Settings(msgspec.Struct, frozen=True):
     budget: str | float = "5m"
     cpu: str = "portable"
     fast_math: bool = False
+    try_compiler: list[str] = []
     policy: str = "shipped"
     seed: int = 0
     hot: list[str] = []
@@ -107,7 +108,9 @@ class Settings(msgspec.Struct, frozen=True):
                 raise ValueError(f"{name!r} is not an option{_suggestion(name, list(options))}")
         for name, value in self.pinned.items():
             if "derived" in options[name].traits:
-                raise ValueError(f"{name} cannot be pinned; it follows from cpu and fast_math")
+                raise ValueError(
+                    f"{name} cannot be pinned; it follows from cpu, fast_math and try_compiler"
+                )
             if options[name].is_narrow:
                 raise ValueError(f"{name} cannot be pinned; it is chosen for single functions")
             if name in self.deny:

@@ -14,6 +14,7 @@ from typing import NamedTuple, Protocol
 from wt_build.build import recording
 from wt_build.build.artifact import SHORTAGE, Artifact, StaleDataError, TrialError, require_built
 from wt_build.build.graph import Link, Object
+from wt_build.build.guests import GuestCompiler
 from wt_build.build.modules import private_interfaces
 from wt_build.build.records import Record, compiler_seconds
 from wt_build.core import own_flags
@@ -25,7 +26,7 @@ from wt_build.core.files import write_whole
 from wt_build.core.halves import Halves, HalvesError, compile_halves
 from wt_build.core.hot_link import HotLink, LinkRules
 from wt_build.core.llvm.compiling import compile_tuned
-from wt_build.core.plan import Attempt, links_a_counting_library, plan_compile, plan_link
+from wt_build.core.plan import Attempt, Driver, links_a_counting_library, plan_compile, plan_link
 from wt_build.core.profile import Profile, Unit, write_profiles
 from wt_build.core.response import write_words
 from wt_build.core.staleness import BINARY
@@ -47,6 +48,7 @@ class _Command(NamedTuple):
     args: tuple[str, ...]
     half: str = ""
     rewrite: Rewrite | None = None
+    guest: str = ""
 
 
 class _Made(NamedTuple):
@@ -91,6 +93,7 @@ class Replay:
         self.compiles = list(dict.fromkeys(c for link in links.values() for c in link.compiles))
         records = [link.record for link in links.values()]
         self._rules = [LinkRules(each.call, workspace.locator(each.cwd)) for each in records]
+        self.guests: dict[str, GuestCompiler] = {}
         self._pool = ThreadPoolExecutor(CORES)
         self._made: dict[Hashable, Future[_Made]] = {}
         self._lock = threading.Lock()
@@ -102,14 +105,20 @@ class Replay:
                 known = self._made[key] = self._pool.submit(make)
             return known
 
-    def _run(self, record: Record, args: list[str], timeout: float) -> Result:
+    def _toolchain_for(self, guest: str) -> Toolchain:
+        if guest and guest not in self.guests:
+            raise TrialError("it needs another compiler", f" ({guest})")
+        return self.guests[guest].toolchain if guest else self._toolchain
+
+    def _run(self, record: Record, args: list[str], timeout: float, guest: str = "") -> Result:
         moved = self._workspace.environment.get("WARMTUNER_PREFIX_MAP", "")
         args = args + own_flags.relocation_flags(moved)
         args += private_interfaces(self._workspace, record)
         if len(args) > 1000:
             args = [write_words(f"{self._workspace.new_folder()}/args", args)]
         self._workspace.may_hold_strays = True
-        return recording.rerun(self._workspace, record, args, timeout)
+        driver = self._toolchain_for(guest).path if guest else record.compiler
+        return recording.run_beside(self._workspace, record, [driver, *args], timeout)
 
     def _planned(
         self, record: Record, profile: Profile, by_unit: dict[str, list[Decision]]
@@ -119,33 +128,31 @@ class Replay:
         if unit is None or not unit.is_tuned:
             return None
         decisions = [*by_unit[""], *by_unit.get(record.unit, ())]
-        plugin = self._toolchain.plugin() if profile.needs_plugin else ""
-        args, evidence = (
-            [*call.without_outputs(), "-c"],
-            _for_compiler(record.unit, unit, profile.compiler),
-        )
+        toolchain = self._toolchain_for(guest := unit.facts.get("by", ""))
+        if guest and record.unit not in self.guests[guest].calls:
+            raise TrialError("another compiler may no longer build it")
+        call = self.guests[guest].calls[record.unit] if guest else call
+        plugin = toolchain.plugin() if guest or profile.needs_plugin else ""
+        compiler, args = toolchain.identity, [*call.without_outputs(), "-c"]
+        evidence, counters = _for_compiler(record.unit, unit, compiler), str(self._counters)
         attempts = plan_compile(
-            profile.compiler,
-            call,
-            args,
-            record.unit,
-            unit.facts,
-            decisions,
-            plugin,
-            evidence,
-            str(self._counters),
+            compiler, call, args, record.unit, unit.facts, decisions, plugin, evidence, counters
         )
-        checks = self._toolchain.trial_flags() if evidence else []
+        checks = toolchain.trial_flags() if evidence else []
         best = attempts[0] if attempts else None
-        return _Command((*best.args, *checks), best.half, best.rewrite) if best else None
+        return _Command((*best.args, *checks), best.half, best.rewrite, guest) if best else None
 
     def _compile(self, record: Record, command: _Command) -> _Made:
         output = self._workspace.new_folder() / os.path.basename(record.output)
         results: list[Result] = []
+        toolchain = self._toolchain_for(command.guest)
+        own = self.guests[command.guest].calls[record.unit] if command.guest else record.call
 
         def run(args: list[str]) -> tuple[int, bytes]:
-            results.append(result := self._run(record, args, _timeout(record.seconds)))
-            diagnosis = self._toolchain.diagnose(result.stderr)
+            results.append(
+                result := self._run(record, args, _timeout(record.seconds), command.guest)
+            )
+            diagnosis = toolchain.diagnose(result.stderr)
             if diagnosis.is_evidence_stale:
                 raise StaleDataError({record.unit})
             require_built(result, "compiling")
@@ -172,14 +179,14 @@ class Replay:
                     text.unlink()
         else:
             tuned = Call(list(command.args), record.cwd)
-            halves = command.half and compile_halves(tuned, record.call, command.half, scratch, run)
+            halves = command.half and compile_halves(tuned, own, command.half, scratch, run)
             if not (halves and needs_only(halves)):
                 run([*command.args, "-o", str(output)])
             if halves:
                 halves.attach(str(output), any(spared))
             messages = results[0].stderr
         seconds = sum(result.seconds for result in results) + any(spared) * record.seconds
-        return _Made(output, seconds, self._toolchain.diagnose(messages).skipped)
+        return _Made(output, seconds, toolchain.diagnose(messages).skipped)
 
     def _join(self, link: Link, args: list[str], plugin: str, output: Path) -> _Made:
         record, results = link.record, []
@@ -191,9 +198,11 @@ class Replay:
 
         self._workspace.may_hold_strays = True
         call, locate = Call(args, record.cwd), self._workspace.locator(record.cwd)
-        scratch = self._workspace.new_folder()
+        scratch, others = self._workspace.new_folder(), (g.toolchain for g in self.guests.values())
+        drivers = [Driver(record.compiler, self._toolchain.identity, plugin)]
+        drivers += [Driver(each.path, each.identity, each.plugin()) for each in others]
         with contextlib.suppress(HalvesError):
-            HotLink(call, record.compiler, plugin, str(scratch), run, locate).link(str(output))
+            HotLink(call, drivers, str(scratch), run, locate).link(str(output))
         shutil.rmtree(scratch)
         require_built(results[-1], "linking")
         if not output.exists():
@@ -248,12 +257,15 @@ class Replay:
         objects = {record: future.result().path for record, future in compiles.items()}
         links, choices = {}, made_at(profile.decisions, PROGRAM)
         plugin = self._toolchain.plugin() if profile.links else ""
+        trainer = self._toolchain_for(next(iter(profile.guests), ""))
         trains = _trains(profile) and links_a_counting_library(
-            profile.compiler, profile.is_confined
+            trainer.identity, profile.is_confined
         )
+        # A guest's counters need its own library, which the project's driver would not pick.
+        library = trainer.counting_library() if trains and profile.guests else []
         for place, link in self._links.items():
-            attempts = plan_link(link.record.call, [], choices, trains, plugin)
-            attempt = attempts[0] if attempts else Attempt([], [])
+            attempts = plan_link(link.record.call, [], choices, trains and not library, plugin)
+            attempt = attempts[0] if attempts else Attempt([], library)
             key = (link.record, attempt.plugin, *attempt.added, *map(objects.get, link.compiles))
             links[place] = self._once(key, partial(self._link, link, objects, attempt))
         work = sum(future.result().seconds - r.seconds for r, future in compiles.items())

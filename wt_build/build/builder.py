@@ -1,8 +1,8 @@
 """Turns a candidate into a profile, and that into an artifact."""
 
 import shutil
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wt_build.build.artifact import Artifact, StaleDataError, TrialError
@@ -16,6 +16,7 @@ from wt_build.build.training import Counters, Trainer
 from wt_build.core.decisions import (
     PROGRAM,
     Candidate,
+    guest_in,
     having,
     in_force,
     is_trained,
@@ -48,6 +49,8 @@ class Builder:
     coverage: Coverage | None = None
     # False for the recipes that people apply by hand.
     spares_unrun_code: bool = True
+    # By name, each other compiler that may build hot units.
+    guests: Mapping[str, Coverage] = field(default_factory=dict)
 
     def reached_by(self, candidate: Candidate) -> Collection[str]:
         """The units that get the program's choices."""
@@ -55,10 +58,10 @@ class Builder:
         return self.units if is_whole or self.settings.objective == "size" else self.reached
 
     def without_plugin(self) -> Builder:
-        return replace(self, coverage=None)
+        return replace(self, coverage=None, guests={})
 
     def as_by_hand(self) -> Builder:
-        return replace(self, reached=self.units, coverage=None, spares_unrun_code=False)
+        return replace(self, reached=self.units, coverage=None, guests={}, spares_unrun_code=False)
 
     def _counters(
         self, candidate: Candidate, names: set[str], retrain: Collection[str]
@@ -66,7 +69,17 @@ class Builder:
         is_wanted = having("trained", candidate)
         if not (coverage := self.coverage):
             return self.trainer.data_for(candidate, names, set(retrain)) if is_wanted else {}
-        return coverage.counters(names) if is_wanted else coverage.counters_if_any(names)
+        found: dict[str, Counters] = {}
+        for guest, each in {"": coverage, **self.guests}.items():
+            if own := {name for name in names if self._guest_of(candidate, name) == guest}:
+                counted = each.counters(own) if is_wanted else each.counters_if_any(own)
+                found |= {name: counted[name] for name in own & counted.keys()}
+        return found
+
+    def _guest_of(self, candidate: Candidate, unit: str) -> str:
+        """Empty too for a unit that the chosen one may not build."""
+        guest = guest_in(in_force(candidate, unit_scope(unit)))
+        return guest * (guest in self.guests and unit in self.guests[guest].trainer.units)
 
     def profile(self, candidate: Candidate, retrain: Collection[str] = ()) -> Profile:
         """Without the plugin, units in `retrain` get evidence from exactly their own flags."""
@@ -81,6 +94,7 @@ class Builder:
                 unit = unit.with_evidence(data, spelling(record.call))
             if self.coverage:
                 unit.facts |= self.coverage.facts(name, counters)
+                unit.facts |= {"by": guest} if (guest := self._guest_of(candidate, name)) else {}
             elif unit.evidence and self.spares_unrun_code:
                 unit.facts["partial"] = "yes"
             units[name] = unit

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wt_build.build.artifact import Artifact, TrialError
@@ -74,6 +74,10 @@ class Trainer:
     has_threads: bool
     # Whether the counts are for builds in which the plugin confines the flags.
     is_confined: bool = False
+    # The name of the `toolchain`, where that is not the project's own.
+    guest: str = ""
+    # Copies of a trainer share it, as they do the folder of counters.
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
         is_open, pgo = self.toolchain.open_options, options_with("trained")
@@ -82,7 +86,6 @@ class Trainer:
         # The first that was trained with each set of choices that shape the flow graph.
         self._alike: dict[tuple[str, Candidate], tuple[str, Candidate]] = {}
         self._failed: dict[Candidate, TrialError] = {}
-        self._lock = threading.Lock()
 
     def data_for(
         self, candidate: Candidate, units: set[str], retrain: set[str]
@@ -104,7 +107,7 @@ class Trainer:
             else:
                 wanted[unit] = self._alike.get((unit, _shaping(exact_key[1])), usual_key)
         if any(key not in self._trained for key in wanted.values()):
-            with self._lock:
+            with self.lock:
                 if any(key not in self._trained for key in wanted.values()):
                     self._train(wanted)
         return {unit: self._trained[key] for unit, key in wanted.items()}
@@ -116,7 +119,7 @@ class Trainer:
         has GCC go by the function's name alone.
         """
         fixed = self.is_confined or _has_fixed_spelling(self.units[unit], self.workspace)
-        return file_stem(unit) + ("" if fixed else "-moved")
+        return file_stem(unit) + self.guest + ("" if fixed else "-moved")
 
     def _train(self, wanted: dict[str, tuple[str, Candidate]]) -> None:
         decisions = frozenset(d for _, choices in wanted.values() for d in choices)
@@ -125,6 +128,7 @@ class Trainer:
         names = {unit: self._training_name(unit) for unit in wanted}
         shared = {"threads": "yes"} if self.has_threads else {}
         shared |= {"ran": ""} if self.is_confined else {}
+        shared |= {"by": self.guest} if self.guest else {}
         facts = {u: {**facts_of(self.workspace, self.units[u]), **shared} for u in wanted}
         units = {u: Unit(facts[u] | {"training": names[u]}) for u in wanted}
         try:

@@ -39,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--budget", metavar="TIME", help="for the whole command, such as 90s (default: 5m)")
     add("--cpu", metavar="portable|native|NAME", help="the oldest CPU that must run the result")
     add("--fast-math", action=argparse.BooleanOptionalAction, help="also try -ffast-math")
+    add(
+        "--try-compiler", metavar="NAME", action="append", help="may build hot code too; repeatable"
+    )
     add("--tolerance", metavar="X", type=float, help="relative, for fractions in the outputs")
     add("--absolute-tolerance", metavar="X", type=float, help="for those near zero")
     add("--hot", metavar="NAME", action="append", help="tune this source or function's unit")

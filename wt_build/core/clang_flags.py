@@ -29,7 +29,7 @@ class Rewrite:
 
     def __init__(self) -> None:
         self.ran: tuple[tuple[str, str], ...] = ()
-        self.is_sampled = False
+        self.is_sampled = self.is_guest = False
         self.choices: tuple[tuple[str, str], ...] = ()
         self.narrow: tuple[tuple[str, ...], ...] = ()
         self.evidence = self.training = ""
@@ -57,7 +57,7 @@ def rewrite_for(
     """Raises ValueError for an unknown option."""
     rewrite, outlines = Rewrite(), plugin_flags.outlines_in(facts)
     rewrite.ran = tuple((name, plugin_flags.branches_of(each)) for name, each in outlines.items())
-    rewrite.is_sampled = "sampled" in facts
+    rewrite.is_sampled, rewrite.is_guest = "sampled" in facts, "by" in facts
     rewrite.choices = tuple(applicable(call, choices).items())
     kept = plugin_flags.open_decisions(call, choices, narrow)
     rewrite.narrow = tuple(tuple(made) for made in kept if applicable(call, {made[1]: made[2]}))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from wt_build.core.options import all_options
+from wt_build.core.options import OWN_COMPILER, all_options
 from wt_build.core.plan import needs_plugin
 
 PROGRAM = "program"
@@ -82,6 +82,12 @@ def is_trained(choices: dict[str, str]) -> bool:
     """Whether a unit with these choices in force is built with evidence."""
     is_spared = not options_with("untrained").isdisjoint(choices)
     return not (is_spared or options_with("trained").isdisjoint(choices))
+
+
+def guest_in(choices: dict[str, str]) -> str:
+    """Empty for the project's own compiler."""
+    chosen = (choices[name] for name in options_with("guest") if name in choices)
+    return next((name for name in chosen if name != OWN_COMPILER), "")
 
 
 def sampled_part(candidate: Candidate) -> Candidate:

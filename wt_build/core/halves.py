@@ -61,6 +61,11 @@ class Halves:
         """The rest defines a symbol of this name."""
         return self.noted("name")[0]
 
+    @property
+    def mark(self) -> str:
+        """Of the compiler that made them."""
+        return self.name[-4:]
+
     def after(self, ordinary: bytes) -> bytes:
         notes = os.fsencode("\n".join(" ".join(map(lock.escape, row)) for row in self.notes))
         parts = [ordinary, self.rest, self.hot, notes]

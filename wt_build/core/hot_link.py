@@ -11,6 +11,7 @@ from wt_build.core import link_line
 from wt_build.core.call import Call
 from wt_build.core.clang_flags import BUILT_IN
 from wt_build.core.halves import Halves, find_halves, require_success
+from wt_build.core.plan import Driver, mark_of
 from wt_build.core.plugin_flags import ARGUMENT
 from wt_build.core.response import write_words
 
@@ -53,10 +54,11 @@ class LinkRules:
 
 class HotLink:
     def __init__(
-        self, call: Call, driver: str, plugin: str, scratch: str, run: "RunTool", locate: "Locate"
+        self, call: Call, drivers: list[Driver], scratch: str, run: "RunTool", locate: "Locate"
     ) -> None:
-        self._driver = driver
-        self._plugin = plugin
+        """The first of the `drivers` is the project's own, and links."""
+        self._driver = drivers[0]
+        self._joiners = {mark_of(driver.identity): driver for driver in drivers}
         self._scratch = scratch
         self._run = run
         self._locate = locate
@@ -91,7 +93,7 @@ class HotLink:
             is_archive, patched = data[:7] == b"!<arch>", bytearray()
             for start, end, halves in find_halves(data):
                 (name,) = halves.noted("object") if is_archive else [os.path.basename(path)]
-                is_ours = (halves.noted("family") == ["clang"]) == (self._plugin == BUILT_IN)
+                is_ours = halves.mark in self._joiners
                 if is_ours and (is_archive or start == 0) and self._rules.lets_move(halves, name):
                     # Padded, so that an archive's index still holds.
                     patched = patched or bytearray(data)
@@ -110,10 +112,10 @@ class HotLink:
         require_success(self._run(["ar", "qcsT", copy, write_words(f"{copy}.members", listed)]))
         return copy
 
-    def _drive(self, args: list[str]) -> tuple[int, bytes]:
+    def _drive(self, args: list[str], driver: Driver | None = None) -> tuple[int, bytes]:
         if len(args) > 1000:
             args = [write_words(self._new_path("args"), args)]
-        return self._run([self._driver, *args])
+        return self._run([(driver or self._driver).path, *args])
 
     def _traced(self, symbols: list[str]) -> dict[str, list[str]]:
         """The files that the linker takes, among those that define or refer to each symbol."""
@@ -171,18 +173,19 @@ class HotLink:
     def _optimised(self, group: list[Halves], sealed: dict[str, str], hidden: list[str]) -> str:
         output, is_program = self._new_path("hot.o"), "-shared" not in self._rules.words
         inputs = [_write(f"{output}-{halves.name}.o", halves.hot) for halves in group]
-        if self._plugin == BUILT_IN:
+        if (joiner := self._joiners[group[0].mark]).plugin == BUILT_IN:
             from wt_build.core.llvm.joining import join
 
-            join(group, inputs, output, sealed, None if is_program else hidden, self._drive)
+            unexported = None if is_program else hidden
+            join(group, inputs, output, sealed, unexported, lambda args: self._drive(args, joiner))
             return output
         debug = dict.fromkeys(flag for halves in group for flag in halves.noted("debug"))
         arguments = [f"sealed={name}:{value}" for name, value in sealed.items()]
         arguments += [*(f"hidden={name}" for name in hidden), f"join={group[0].noted('half')[0]}"]
-        flags = [f"-fplugin={self._plugin}", *(ARGUMENT + each for each in arguments)]
+        flags = [f"-fplugin={joiner.plugin}", *(ARGUMENT + each for each in arguments)]
         # In a program no function can be replaced at load time, even if it was built with -fPIC.
         flags += [*group[0].noted("option"), *["-fPIE"] * is_program]
-        require_success(self._drive([*debug, *_LTO, *flags, *inputs, "-o", output]))
+        require_success(self._drive([*debug, *_LTO, *flags, *inputs, "-o", output], joiner))
         return output
 
     def link(self, output: str) -> bytes:
@@ -190,7 +193,7 @@ class HotLink:
         sealed, hidden = self._settle_with_linker(), self._hidden_by_script()
         groups: dict[frozenset[str], list[Halves]] = {}
         for halves in self._halves:
-            groups.setdefault(frozenset(halves.noted("option")), []).append(halves)
+            groups.setdefault(frozenset([halves.mark, *halves.noted("option")]), []).append(halves)
         hot = [self._optimised(group, sealed, hidden) for group in groups.values()]
         args = [*self._args, *hot] if hot else self._own_args
         return require_success(self._drive([*args, "-o", output]))

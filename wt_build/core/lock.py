@@ -15,6 +15,9 @@ FORMAT_VERSION = 2
 MAX_LOCK_BYTES = 256 << 20
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(0x21), ord("%"), 0x7F)}
 
+# Facts that say what a profile needs. A fallback has the value ABSENT for one of them.
+PLUGIN, GUESTS, ABSENT = "plugin", "guests", "absent"
+
 
 class LockError(ValueError):
     pass

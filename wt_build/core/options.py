@@ -18,6 +18,7 @@ The tuner goes by traits, not by names:
     +speed       it only adds code, so it is of no use for size
     +derived     it follows from other settings, and cannot be pinned
     +early       the plugin cannot give it to one function, mostly because it has acted by then
+    +guest       it has another compiler build the unit
     +both        Clang has it as well as GCC
     +clang       only Clang has it, and it is one of LLVM's own if its form is `llvm`
     ?TRAIT       it does nothing unless an option with that trait is chosen
@@ -28,6 +29,7 @@ level level 6 2,3,s +counted +retrained +both
 lto lto 0 on +program +whole +cross-unit +both
 pgo pgo 0 on +program +trained +speed +both
 without-pgo pgo 2 on +untrained +speed +both ?trained
+compiler compiler 0 * +guest +speed +derived +both
 fast-math switch 0 on math-errno,finite-math-only,signed-zeros,trapping-math,rounding-math \
     +program +retrained +derived +early +both
 fp-contract contract 0 off +program +retrained +cpu +derived +both
@@ -188,6 +190,9 @@ ISA_EXTENSIONS = """sse3 ssse3 sse4.1 sse4.2 sse4a popcnt lzcnt abm movbe bmi bm
     avx512vl avx512bw avx512dq avx512cd avx512er avx512pf avx512vbmi avx512vbmi2 avx512ifma
     avx512vnni avx512bitalg avx512vpopcntdq avx512bf16 avx512fp16 avx512vp2intersect rtm"""
 
+# The value of `compiler` that keeps one unit from a guest.
+OWN_COMPILER = "own"
+
 _IN_WORDS = {
     ("lto", "on"): "-flto",
     ("pgo", "on"): "-fprofile-use",
@@ -250,6 +255,8 @@ class Option:
         return []
 
     def in_words(self, value: str) -> str:
+        if self.form == "compiler":
+            return f"(built by {'its own compiler' if value == OWN_COMPILER else value})"
         return _IN_WORDS.get((self.name, value)) or " ".join(self.flags(value))
 
 

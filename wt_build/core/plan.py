@@ -13,6 +13,15 @@ if TYPE_CHECKING:
     Decisions = Sequence[Sequence[str]]
 
 
+class Driver:
+    """A compiler, and its plugin."""
+
+    def __init__(self, path: str, identity: str, plugin: str) -> None:
+        self.path = path
+        self.identity = identity
+        self.plugin = plugin
+
+
 class Attempt:
     """The arguments of a tuned call, and what they add to the project's own.
 
@@ -69,8 +78,13 @@ def plan_compile(
     # A unit that has lost its counts no longer knows which of its calls ran.
     knows_its_calls = "ran" in facts and bool(evidence or not wants_evidence)
     if knows_its_calls and own_flags.crosses_units(call, choices) and _can_be_halved(call):
-        attempts[0].half = "wt" + checksum(os.fsencode(unit))
+        attempts[0].half = f"wt{checksum(os.fsencode(unit))}{mark_of(compiler)}"
     return attempts
+
+
+def mark_of(compiler: str) -> str:
+    """It ends the name of a unit's halves, which only the same compiler can join."""
+    return checksum(compiler.encode())[:4]
 
 
 def _by_clang(

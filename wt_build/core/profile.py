@@ -101,8 +101,13 @@ class Profile:
 
     @property
     def is_fallback(self) -> bool:
-        """Whether it only stands in for another where the plugin cannot be had."""
-        return self.facts.get("plugin") == "absent"
+        """Whether it only stands in for another where the plugin or a guest cannot be had."""
+        return lock.ABSENT in (self.facts.get(lock.PLUGIN), self.facts.get(lock.GUESTS))
+
+    @property
+    def guests(self) -> list[str]:
+        """The other compilers that build some of its units."""
+        return sorted({unit.facts["by"] for unit in self.units.values() if "by" in unit.facts})
 
     def decisions_by_unit(self) -> dict[str, list[Decision]]:
         """The program's are under the empty name."""
@@ -150,7 +155,8 @@ def _profile_lines(profile: Profile) -> list[str]:
     headers = sorted({pair for unit in profile.units.values() for pair in unit.headers.items()})
     numbers = {pair: number for number, pair in enumerate(headers)}
     lines = [_line("profile", *profile.compiler.split(), profile.name)]
-    needs = {"plugin": "needed"} if profile.needs_plugin else {}
+    needs = {lock.PLUGIN: "needed"} if profile.needs_plugin else {}
+    needs |= {lock.GUESTS: ",".join(profile.guests)} if profile.guests else {}
     lines += [_line("fact", *pair) for pair in (profile.facts | needs).items()]
     lines += [_line("exclude", pattern) for pattern in profile.exclude]
     lines += [_line("link", name) for name in profile.links]

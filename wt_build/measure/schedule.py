@@ -60,6 +60,8 @@ class Schedule:
     def verifying_seconds(self, winner: Artifact) -> float:
         costs, added = self.costs, max(0.0, winner.added_work)
         building = (1.1 * costs.build + costs.tests) * (1 + added / costs.compiler)
+        if winner.profile and winner.profile.guests:  # A fallback is built in the same way.
+            building = 2.5 * building + self.confirming_seconds / 3
         # Resetting the copy, and the first run of each build.
         files = 6 * costs.file_search + costs.cleanup
         return building + files + self.holdout_seconds + self.confirming_seconds + 0.5

@@ -17,6 +17,8 @@ from wt_build.core.decisions import (
     unit_of,
 )
 from wt_build.core.errors import UserError
+from wt_build.core.lock import ABSENT, GUESTS
+from wt_build.core.options import OWN_COMPILER
 from wt_build.core.profile import Profile, read_profiles
 from wt_build.core.units import LOCK_FILE, STATE_FOLDER, source_of
 from wt_build.measure.budget import Budget
@@ -58,7 +60,9 @@ def _is_up_to_date(stored: StoredProfiles) -> bool:
 
 def _carried_over(old: Profile, target: Target) -> Candidate:
     """Less what the sources, the compiler and the settings no longer allow."""
-    builder, accepted = target.builder, target.toolchain.accepted_values()
+    builder, toolchains = target.builder, [target.toolchain, *target.guests.values()]
+    accepted = [toolchain.accepted_values() for toolchain in toolchains]
+    by_family = {name.partition("-")[0]: name for name in target.guests}
     by_source = {source_of(unit): unit for unit in (*target.units, *builder.reached)}
     refused = {*builder.settings.deny, *["fast-math"] * (not builder.settings.fast_math)}
     decisions = old.decisions - needing_plugin(
@@ -74,7 +78,12 @@ def _carried_over(old: Profile, target: Target) -> Candidate:
             if made.scope == PROGRAM or unit in target.units
             else by_source.get(source_of(unit))
         )
-        is_known = made.value in accepted.get(made.option, ()) or having("cpu", [made])
+        if (
+            having("guest", [made]) and made.value not in target.guests
+        ):  # A new version takes its place.
+            made = made._replace(value=by_family.get(made.value.partition("-")[0], OWN_COMPILER))
+        is_taken = any(made.value in table.get(made.option, ()) for table in accepted)
+        is_known = is_taken or having("cpu", [made]) or having("guest", [made])
         if now is not None and is_known and made.option not in refused:
             carried.add(made._replace(scope=made.scope.replace(unit, now, 1)))
     return frozenset(carried)
@@ -90,9 +99,11 @@ def renew(session: Session, stored: StoredProfiles, old: Profile) -> Verdict:
             if not (candidate := _carried_over(old, target)):
                 return Verdict("none of the profile's decisions applies any more")
             trial = target.builder.build(candidate)
-            assert trial.profile
         with session.stage("checking the ordinary build"):
-            builds = rebuild(session, target, trial.profile, trial, is_vetted=False)
+            spare = (p for p in stored.rivals if p.facts.get(GUESTS) == ABSENT)
+            alone = _carried_over(next(spare, old), target)
+            alone -= having("guest", alone)
+            builds = rebuild(session, target, trial, is_vetted=False, alone=alone)
         replace_remarks(session.workspace.root / STATE_FOLDER / "records", builds[0].records)
         with session.stage("confirming"):
             brief = session.with_budget(_CONFIRMING_BUDGET * settings.budget_seconds)

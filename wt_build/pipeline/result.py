@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`confirmed` has the winner's ordinary build, then that of its plugin-free fallback.
+    """`confirmed` has the winner's ordinary build, then that of its fallback.
 
     Where it is empty, the build stays as it was and `reason` says why.
     """

@@ -9,6 +9,7 @@ from wt_build.core import files
 from wt_build.core.profile import DamagedLockError, read_profiles
 from wt_build.core.units import source_of
 from wt_build.measure.budget import Budget
+from wt_build.pipeline.profile.guests import toolchain_named
 from wt_build.pipeline.record.session import Session, only_run, record
 from wt_build.pipeline.result import Progress, Tally, TuningResult, Verdict
 from wt_build.pretrained.header import locate
@@ -29,10 +30,12 @@ def tune(
     client: Any = None,
 ) -> TuningResult:
     """`overrides` are saved in the settings once they have proved to work. `client` is Dask's."""
-    # A newer lock, a bad policy or a read-only tree is refused before any time is spent.
+    # A newer lock, a bad policy or compiler, or a read-only tree is refused at once.
     with contextlib.suppress(DamagedLockError):
         read_profiles(root)
     locate(settings.policy, root)
+    for command in settings.try_compiler:
+        toolchain_named(command)
     files.folder(str(root))
 
     # 1. Record.

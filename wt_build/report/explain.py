@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from wt_build.core.decisions import PROGRAM, Candidate, kind_of, place_of, unit_of, unit_scope
+from wt_build.core.lock import ABSENT, GUESTS
 from wt_build.core.options import all_options
 from wt_build.core.profile import Profile
 from wt_build.core.units import source_of
@@ -53,7 +54,8 @@ def decision_lines(profile: Profile) -> list[str]:
 def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool) -> list[str]:
     """`installed` is the compiler that wt-cc runs here by default."""
     facts, flags = profile.facts, _flags_by_scope(profile.decisions)
-    lines = [f"Profile for {profile.compiler}" + ", without the GCC plugin" * profile.is_fallback]
+    lacking = "other compilers" if facts.get(GUESTS) == ABSENT else "the GCC plugin"
+    lines = [f"Profile for {profile.compiler}" + f", without {lacking}" * profile.is_fallback]
     if "speedup" in facts:
         interval = facts.get("interval", "").replace("-", " to ")
         lines.append(f"  measured: {facts['speedup']}x (95% interval {interval})")
@@ -78,6 +80,7 @@ def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool
             about.insert(0, f"{float(unit.facts['share']):.0%} of the time, in {functions}")
         if (ran := unit.facts.get("ran")) is not None:
             about.append(f"only the {len(ran.split(','))} of its functions that ran")
+        about += [f"built by {unit.facts['by']}"] if "by" in unit.facts else []
         about += ["PGO data"] if unit.evidence else []
         lines.append(f"  {source_of(name)}: {'; '.join(about)}")
         lines += [f"    {line}" for line in _within_unit(name, flags)]

@@ -33,6 +33,8 @@ def _family(profile: Profile) -> str:
 def _exported_units(profile: Profile) -> list[_Exported]:
     exported = []
     for name, unit in profile.tuned_units.items():
+        if "by" in unit.facts:
+            continue
         declined = unit.facts.get("declines", "").split(",")
         choices = in_force(profile.decisions, unit_scope(name))
         # The lock keeps what matters of the unit's own command line.
@@ -59,6 +61,8 @@ def export_flags(profile: Profile, format_name: str) -> tuple[str, list[str]]:
         losses.append("PGO data is left out, so this is not the measured code, nor its speedup.")
     if needing_plugin(profile.decisions):
         losses.append("CPU clones, and choices for single functions and calls, need the shim.")
+    if profile.guests:
+        losses.append("What another compiler builds is left out.")
     if profile.is_confined:
         losses.append("These flags reach whole files, not just what ran, so LTO is left out.")
     # Make knows a unit only by its object's name, and the other forms only by its source.

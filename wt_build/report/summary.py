@@ -65,7 +65,8 @@ def summary_lines(result: TuningResult) -> list[str]:
     if found.holdout:
         lines.append(f"Holdout: {figure(found.holdout)}.")
     if verdict.fallback:
-        lines.append(f"Where the GCC plugin cannot be built: {figure(verdict.fallback.speedup)}.")
+        lacking = " or ".join(verdict.profile.guests) or "the GCC plugin"
+        lines.append(f"On a machine without {lacking}: {figure(verdict.fallback.speedup)}.")
     lines += [
         f"{trials}.",
         *decision_lines(verdict.profile),

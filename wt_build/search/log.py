@@ -82,6 +82,11 @@ class TrialLog:
     def reject(self, code: str, reason: str) -> None:
         self._rejections[code] = reason
 
+    def best_without(self, trait: str) -> Candidate:
+        """The baseline if no other gains."""
+        trials = (trial for trial in self.next_best() if not having(trait, trial.candidate))
+        return next(trials, self.baseline).candidate
+
     def next_best(self, is_last_chance: bool = False) -> list[Trial]:
         """Those that could follow a rejected incumbent, in order."""
         rejected = [t.candidate for t in self._promoted if t.code in self._rejections]

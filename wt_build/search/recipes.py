@@ -1,9 +1,20 @@
 """The one table of recipes: program-wide choices that are tried whole, and in which order."""
 
+import heapq
 from typing import NamedTuple
 
-from wt_build.constants import LATEST_RECIPE_SHARE, LIKELY_ODDS
-from wt_build.core.decisions import PROGRAM, Candidate, Decision, from_choices, having, made_at
+from wt_build.constants import LATEST_RECIPE_SHARE, LIKELY_ODDS, MOST_SWAPPED_UNITS, SWAPPING_SHARE
+from wt_build.core.decisions import (
+    PROGRAM,
+    Candidate,
+    Decision,
+    from_choices,
+    guest_in,
+    having,
+    in_force,
+    made_at,
+)
+from wt_build.core.options import OWN_COMPILER
 from wt_build.search.space import UNSET, Space
 
 type Changes = dict[str, str]
@@ -11,6 +22,7 @@ type Odds = dict[str, dict[str, float]]
 
 # `clones` stands for newer instructions, by clones or by -march as --cpu allows.
 _WIDER, _WIDTH = "clones", "prefer-vector-width"
+_COMPILER = "compiler"
 # How likely each value is to be in the best recipe. A pretrained policy gives its own odds.
 UNTRAINED_ODDS: Odds = {
     "level": {"3": 0.7, "2": 0.15, UNSET: 0.15},
@@ -48,6 +60,7 @@ class Step(NamedTuple):
     due: float
     changes: list[Changes]
     needs: str = ""
+    scope: str = PROGRAM
 
 
 def by_hand(objective: str) -> dict[str, Candidate]:
@@ -66,7 +79,36 @@ def recipe_of(candidate: Candidate) -> Changes:
     return {name: choices[name] for name in UNTRAINED_ODDS if name in choices}
 
 
-def changed(space: Space, incumbent: Candidate, changes: Changes) -> Candidate:
+def _with_compiler(incumbent: Candidate, scope: str, name: str) -> Candidate:
+    inheriting = frozenset(d for d in incumbent if d[:2] != (scope, _COMPILER))
+    is_inherited = (guest_in(in_force(inheriting, scope)) or OWN_COMPILER) == name
+    return inheriting if is_inherited else inheriting | {Decision(scope, _COMPILER, name)}
+
+
+def _guest_steps(space: Space, costly: Changes) -> tuple[list[Step], list[Step]]:
+    """Each guest for all the hot code at once, and later each compiler for one unit at a time."""
+    guests = [{_COMPILER: name} for name in space.values[PROGRAM].get(_COMPILER, [])[1:]]
+    units = [
+        scope for scope in space.shares if scope != PROGRAM and _COMPILER in space.values[scope]
+    ]
+    units = units[:MOST_SWAPPED_UNITS] * (len(units) > 1)
+    later = [
+        Step(
+            SWAPPING_SHARE * number / len(units), [{_COMPILER: name} for name in names], scope=scope
+        )
+        for number, scope in enumerate(units, start=1)
+        if (names := space.values[scope][_COMPILER])
+    ]
+    # Which is the better can change once LTO has had its turn.
+    later += [Step(LATEST_RECIPE_SHARE, [{_COMPILER: UNSET}, *guests])] * bool(guests)
+    return [Step(0.0, [guest | costly for guest in guests])], later
+
+
+def changed(
+    space: Space, incumbent: Candidate, changes: Changes, scope: str = PROGRAM
+) -> Candidate:
+    if scope != PROGRAM:
+        return _with_compiler(incumbent, scope, changes[_COMPILER])
     kept = frozenset(d for d in incumbent if not (d.scope == PROGRAM and d.option in changes))
     if _WIDER in changes:
         kept -= having("cpu", kept)
@@ -97,17 +139,20 @@ def steps(space: Space, odds: Odds) -> list[Step]:
     alternatives.append((min(odds[name]["on"] for name in COSTLY), _LTO | _PGO))
     alternatives.sort(key=lambda pair: -pair[0])
     likely = [change for p, change in alternatives if p >= LIKELY_ODDS]
+    with_guests, swaps = _guest_steps(space, costly)
     # The cheap part goes first, so that a budget too small for whole builds still gains.
     initial_design = [
         Step(0.0, [cheap | change for change in [{}, *likely] if change.keys().isdisjoint(COSTLY)]),
         Step(0.0, [{"fast-math": "on"}]),
         Step(0.0, [costly, *(costly | change for change in likely if change.keys() <= {*COSTLY})]),
+        *with_guests,
         Step(0.0, [{"tune": space.native_tuning}], needs="cpu"),
         Step(0.0, [_PIECEWISE_TUNING] * ("skylake" in space.values[PROGRAM].get("tune", ()))),
     ]
     # Just above 0 at the soonest, so that these take turns with the samples.
-    return initial_design + [
+    later = [
         Step(LATEST_RECIPE_SHARE * max(0.001, 1 - p / LIKELY_ODDS), [change])
         for p, change in alternatives
         if p < LIKELY_ODDS or change.keys() <= {"level", *COSTLY}
     ]
+    return initial_design + list(heapq.merge(later, swaps, key=lambda step: step.due))

@@ -59,6 +59,8 @@ class Space:
     # Empty unless every unit has the same.
     own_level: str = ""
     cost: Callable[[Candidate, str], float] = lambda centre, scope: 1.0
+    # Whether the compiler that some choices give a scope has an option.
+    is_open: Callable[[str, dict[str, str], str], bool] = lambda scope, choices, option: True
 
     def odds_of_scopes(self, centre: Candidate) -> list[float]:
         return [x**SHARE_EXPONENT / self.cost(centre, scope) for scope, x in self.shares.items()]
@@ -84,6 +86,7 @@ class Space:
             option = self.options[name]
             at_its_scope = ("program" in option.traits) == (scope == PROGRAM)
             relevant = all(having(trait, centre) for trait in option.needs)
+            relevant = relevant and self.is_open(scope, chosen, name)
             if at_its_scope and relevant and option.weight and name not in self.pinned:
                 moves[name] = [value for value in values if value != unset.get(name)]
         return {name: values for name, values in moves.items() if values}

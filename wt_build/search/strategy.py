@@ -110,7 +110,7 @@ class PolicySearch:
                 break
             step, wanted = self._steps.pop(0), []
             for changes in step.changes if not step.needs or having(step.needs, best) else ():
-                recipe = recipes.changed(self._space, best, changes)
+                recipe = recipes.changed(self._space, best, changes, step.scope)
                 if self._should_wait(recipe, best, spent):
                     self._postponed.append(recipe)
                     recipe -= having("cross-unit", recipe)

@@ -128,7 +128,7 @@ class Compiler:
     @property
     def identity(self) -> str:
         """Family, version and target, such as `gcc 12.2.0 x86_64-linux-gnu`."""
-        self._identity = self._identity or _remembered_identity(self.uncached_driver)
+        self._identity = self._identity or remembered_identity(self.uncached_driver)
         return self._identity
 
 
@@ -142,7 +142,7 @@ def _ask_identity(driver: str) -> str:
     return parse_identity(banner)
 
 
-def _remembered_identity(driver: str) -> str:
+def remembered_identity(driver: str) -> str:
     """Asking takes a tenth of the shim's time. A script may run another compiler on each call."""
     from wt_build.core import files
 

@@ -12,7 +12,6 @@ from wt_build.shim.switches import Switches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wt_build.core.plan import Attempt
     from wt_build.shim.plans import Plan
     from wt_build.shim.record import Recorder
 
@@ -121,34 +120,17 @@ class Job:
         extra = self.recorder.remark_flags(call) if self.recorder else []
         if extra:
             os.environ["CCACHE_DISABLE"] = "1"  # A cache hit writes no remarks.
-        return extra + _relocation_flags()
-
-    def _carry_out(self, call: Call, attempt: "Attempt", extra: list[str]) -> tuple[int, bytes]:
-        if attempt.rewrite:
-            from wt_build.shim.rewriting import compile_rewritten
-
-            whole = Call([*call.expanded, *extra, *_colour(call)], call.cwd)
-            return compile_rewritten(
-                whole, attempt.rewrite, attempt.half, self.compiler.uncached_argv
-            )
-        if attempt.plugin or attempt.half:
-            from wt_build.shim import across_units
-        if attempt.plugin:
-            return across_units.link(call, attempt, self.compiler.uncached_driver)
-        driver = self.compiler.argv if attempt.is_cacheable else self.compiler.uncached_argv
-        done = process.run([*driver, *attempt.args, *extra, *_colour(call)], quietly=True)
-        if done[0] or not attempt.half:
-            return done
-        added = across_units.add_halves(call, attempt, self.compiler, _relocation_flags())
-        return added if added[0] else done
+        return extra + own_flags.relocation_flags(os.environ.get("WARMTUNER_PREFIX_MAP", ""))
 
     def _try_tuned(
         self, call: Call, plan: "Plan", extra: list[str]
     ) -> tuple[int, list[str], bytes | None]:
         """The last status, what was injected, and the diagnostics of the first failure."""
+        from wt_build.shim.attempts import carry_out
+
         status, first_failure = 1, None
         for attempt in plan.attempts:
-            status, diagnostics = plan.carry_out(lambda: self._carry_out(call, attempt, extra))  # noqa: B023
+            status, diagnostics = carry_out(plan, attempt, call, self.compiler, extra)
             if status <= 0:
                 process.pass_on(diagnostics)
                 return status, attempt.added, first_failure
@@ -221,15 +203,3 @@ class Job:
                     file.write("+")
         except OSError as error:
             notices.say_once(f"could not note a finished call: {error.strerror}")
-
-
-def _relocation_flags() -> list[str]:
-    return own_flags.relocation_flags(os.environ.get("WARMTUNER_PREFIX_MAP", ""))
-
-
-def _colour(call: Call) -> list[str]:
-    """Diagnostics that are held back lose their terminal, so the compiler has to be told of it."""
-    chosen = any("diagnostics-color" in name or "diagnostics-plain" in name for name in call.names)
-    if chosen or not os.isatty(2) or os.environ.get("TERM", "dumb") == "dumb":
-        return []
-    return ["-fdiagnostics-color=always"]

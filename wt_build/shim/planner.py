@@ -4,7 +4,7 @@ import os
 
 from wt_build.core import files, lock, own_flags, plugin_flags, staleness, units
 from wt_build.core.call import Call
-from wt_build.core.clang_flags import BUILT_IN, is_clang
+from wt_build.core.guests import UnfitError
 from wt_build.core.home import Home
 from wt_build.core.plan import (
     choices_of,
@@ -14,6 +14,7 @@ from wt_build.core.plan import (
     plan_link,
 )
 from wt_build.shim.compilers import Compiler
+from wt_build.shim.needs import Needs
 from wt_build.shim.notices import RENEW, RETUNE
 from wt_build.shim.plans import Plan
 from wt_build.shim.switches import Switches, matches
@@ -33,36 +34,7 @@ class Planner:
         self.layout = units.Layout(home.root, cwd)
         # Set only for the tuner's own builds, which run in a copy of the project.
         self.training_folder = os.environ.get("WARMTUNER_TRAIN", "")
-        self._plugin = ""
-        self._plugin_problem = ""
-
-    def _is_for_this_build(self, section: lock.Section) -> bool:
-        """A profile that needs the plugin comes with one that stands in where there is none."""
-        if section.compiler != self.compiler.identity:
-            return False
-        role = section.fact("plugin")
-        if role and not (self._plugin or self._plugin_problem):
-            from wt_build.shim import plugin
-
-            try:
-                self._plugin = plugin.locate(self.compiler.uncached_driver, section.compiler)
-            except plugin.UnavailableError as error:
-                self._plugin_problem = f"the profile needs WarmTuner's GCC plugin, but {error}."
-        return not role or (role == "needed") == bool(self._plugin)
-
-    def _without_plugin(self) -> str:
-        """What that costs."""
-        ours = (section for section in self.sections if section.compiler == self.compiler.identity)
-        speedups = {section.fact("plugin"): section.fact("speedup") for section in ours}
-        used = (
-            "profile's plugin-free fallback is"
-            if "absent" in speedups
-            else "project's own flags are"
-        )
-        cost = (
-            f", for a speedup of {speedups.get('absent', '1')} in place of {speedups.get('needed')}"
-        )
-        return f"{self._plugin_problem} The {used} used{cost * bool(speedups.get('needed'))}."
+        self._needs = Needs(self.sections, compiler, switches.try_compiler)
 
     def _listed_as(self, call: Call, unit: str) -> str:
         """A unit keeps its profile when only its macros differ."""
@@ -78,15 +50,12 @@ class Planner:
         source, unit = units.source_of(unit), self._listed_as(call, unit)
         listing = [(section, section.unit(unit)) for section in self.sections]
         for section, lines in listing:
-            if lines and self._is_for_this_build(section):
+            if lines and self._needs.are_met_by(section):
                 plan = self._tuned(call, section, lines)
-                if section.fact("plugin") == "absent":
-                    plan.problem = plan.problem or self._without_plugin()
+                plan.problem = plan.problem or self._needs.shortfall
                 return plan
-        if self._plugin_problem:
-            return Plan(problem=self._without_plugin())
-        if self._plugin:  # The unit is only in the fallback.
-            return Plan()
+        if self._needs.were_looked_for:  # The unit is only in a profile that gave way to another.
+            return Plan(problem=self._needs.shortfall)
         knowing = [s for s, lines in listing if lines or s.unit(source + "@", whole=False)]
         if not knowing:
             return Plan(problem=self._orphaned(source))
@@ -123,7 +92,9 @@ class Planner:
         inputs = staleness.inputs_of(unit, facts, headers)
         return staleness.edited_inputs(inputs, facts, self.layout.path)
 
-    def _evidence(self, plan: Plan, section: lock.Section, unit: str, facts: dict[str, str]) -> str:
+    def _evidence(
+        self, plan: Plan, section: lock.Section, unit: str, facts: dict[str, str], compiler: str
+    ) -> str:
         """The file for the compiler, if there can be one."""
         stored = staleness.stored_evidence(f"{self.home.evidence}/{section.name}", unit, facts)
         is_whole = staleness.is_whole(stored, facts)
@@ -132,7 +103,7 @@ class Planner:
 
             try:
                 with open(stored, "rb") as file:
-                    counters = for_compiler(file.read(), section.compiler)
+                    counters = for_compiler(file.read(), compiler)
             except (OSError, ValueError):
                 pass
             else:
@@ -163,16 +134,28 @@ class Planner:
             decisions = decisions if is_kept else []
             flags = "flags measured before the edit" if is_kept else "the project's own flags"
             plan.problem = f"{edited[0]} changed since tuning, so it is built with {flags}. {RENEW}"
+        compiler, plugin = section.compiler, self._needs.plugin
+        if "by" in facts:
+            from wt_build.shim.guests import call_for
+
+            plan.guests = [guest := self._needs.guests[facts["by"]]]
+            is_renamed = self.layout.unit(call) != unit
+            plan.is_edited = is_renamed or bool(self._edited(section, unit, facts))
+            try:
+                plan.guests_call = call = call_for(guest, call, self.compiler)
+            except UnfitError as error:
+                return Plan(problem=f"{plan.source} gets no tuned flags, since {error}. {RENEW}")
+            compiler, plugin = guest.identity, guest.plugin
         if "pgo" in facts and own_flags.uses_evidence(call, choices_of(decisions)):
-            evidence = self._evidence(plan, section, unit, facts)
+            evidence = self._evidence(plan, section, unit, facts, compiler)
         plan.attempts = plan_compile(
-            section.compiler,
+            compiler,
             call,
             call.args,
             unit,
             facts,
             decisions,
-            self._plugin,
+            plugin,
             evidence,
             self.training_folder,
         )
@@ -190,20 +173,17 @@ class Planner:
                 continue
             if is_measured:
                 problem = self._objects_older_than_profile(call, section)
+            is_listed = [self.layout.link(call.path(call.output))] in links
             if not links:
                 choices |= own
-            elif [self.layout.link(call.path(call.output))] in links and self._is_for_this_build(
-                section
-            ):
-                choices, plugin = (
-                    choices | own,
-                    BUILT_IN if is_clang(section.compiler) else self._plugin,
-                )
+            elif is_listed and self._needs.are_met_by(section):
+                choices, plugin = choices | own, self._needs.plugin
         trains = bool(self.training_folder) and any(
             links_a_counting_library(each.compiler, b" ran=" in each.data) for each in self.sections
         )
-        attempts = plan_link(call, call.args, choices, trains, plugin)
-        return Plan(attempts, problem)
+        plan = Plan(plan_link(call, call.args, choices, trains, plugin), problem)
+        plan.guests = list(self._needs.guests.values())
+        return plan
 
     def _objects_older_than_profile(self, call: Call, section: lock.Section) -> str:
         """Make relinks with objects from before the profile where it has no dependency files."""

@@ -3,7 +3,8 @@
 import os
 
 from wt_build.core import files, plugin_flags
-from wt_build.core.plan import Attempt
+from wt_build.core.call import Call
+from wt_build.core.plan import Attempt, Driver
 from wt_build.shim.notices import RENEW
 
 TYPE_CHECKING = False
@@ -22,6 +23,10 @@ class Plan:
         # Where the compiler is to find the unit's counters, and their bytes.
         self.counters = "", b""
         self.source = ""
+        # For a compile, the guest with its spelling of the call. For a link, all that may join.
+        self.guests: list[Driver] = []
+        self.guests_call: Call | None = None
+        self.is_edited = False
         # The checksums of its functions when they were tuned, and as the plugin finds them now.
         self.tuned_outlines: dict[str, str] = {}
         self.outlines: dict[str, str] = {}

@@ -6,7 +6,7 @@ import os
 from wt_build.core import files
 from wt_build.core.units import SETTINGS_FILE
 
-_NAMES = ("harvest", "strict", "ccache", "exclude")
+_NAMES = ("harvest", "strict", "ccache", "exclude", "try_compiler", "try-compiler")
 
 
 class Switches:
@@ -29,8 +29,12 @@ class Switches:
         self.harvest = values.get("harvest") is True
         self.strict = values.get("strict") is True or os.environ.get("WARMTUNER") == "strict"
         self.ccache = values.get("ccache") is True
-        patterns = values.get("exclude", [])
-        self.exclude = [str(p) for p in patterns] if isinstance(patterns, list) else [str(patterns)]
+        self.exclude = _listed(values.get("exclude", []))
+        self.try_compiler = _listed(values.get("try_compiler", values.get("try-compiler", [])))
+
+
+def _listed(value: object) -> list[str]:
+    return list(map(str, value)) if isinstance(value, list) else [str(value)]
 
 
 def _load(path: str, text: bytes) -> dict[str, object]:

@@ -81,6 +81,9 @@ class Toolchain(Protocol):
 
     def archiver_options(self) -> list[str]: ...
 
+    def counting_library(self) -> list[str]:
+        """What another compiler must link, for code that this one has instrumented."""
+
     def survey(self, call: Call, folder: Path, run: Run, is_confined: bool) -> Survey:
         """From a compile that says what it inlined and vectorised."""
 

@@ -76,7 +76,7 @@ def _halves(module: Module, call: Call, rewrite: Rewrite, half: str, steps: Step
     return Halves(
         steps.made(rest),
         steps.made(hot, "-emit-llvm"),
-        notes + notes_on(call, half) + [["family", "clang"]],
+        notes + notes_on(call, half),
     )
 
 

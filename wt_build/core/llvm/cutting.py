@@ -143,7 +143,7 @@ class Cut:
             if variable.is_local or name in self._special:
                 continue
             notes += [["mentions", symbol(name)], *[["writes", symbol(name)]] * (name in written)]
-            value = re.fullmatch(r"(i\d+ -?\d+), align \d+(?:, !.*)?", variable.rest)
+            value = re.fullmatch(r"i\d+ (-?\d+), align \d+(?:, !.*)?", variable.rest)
             is_plain = not (variable.is_replaceable or variable.is_shared_definition)
             if name in exposed | self._in_assembly or "thread_local" in variable.traits:
                 notes.append(["exposes", symbol(name)])

@@ -11,6 +11,8 @@ from wt_build.core.llvm.sides import tuned_unit
 from wt_build.core.llvm.syntax import DirectCall, suffixed, symbol, verbatim
 from wt_build.core.llvm.tuning import RAN
 
+_INTEGERS = ("i8", "i16", "i32", "i64")
+
 
 def _route_calls(module: Module, caller: Function, replaceable: set[str]) -> None:
     """A call to another unit that never ran, or that the loader may redirect, stays a call."""
@@ -36,9 +38,9 @@ def _route_calls(module: Module, caller: Function, replaceable: set[str]) -> Non
 def _seal(module: Module, values: dict[str, str]) -> None:
     for variable in module.variables.values():
         value = values.get(symbol(variable.name), "")
-        if value.partition(" ")[0] == variable.type and not variable.is_defined:
+        if value and variable.type in _INTEGERS and not variable.is_defined:
             variable.qualifiers[0], variable.kind = "available_externally", "constant"
-            variable.rest = value
+            variable.rest = f"{variable.type} {int(value)}"
 
 
 @reading_ir()
@@ -59,6 +61,8 @@ def join(
     exported = (f for f in module.definitions if hidden is not None and module.may_be_interposed(f))
     replaceable = {f.name for f in exported if symbol(f.name) not in (hidden or ())}
     for function in module.definitions:
+        if module.may_be_interposed(function) and function.name not in replaceable:
+            function.qualifiers.insert(0, "dso_local")
         _route_calls(module, function, replaceable)
     _seal(module, sealed)
     choices = [{row[1]: row[2] for row in each.notes if row[0] == "choice"} for each in group]

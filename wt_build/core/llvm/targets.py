@@ -26,13 +26,17 @@ def _is_wide(count: str, element: str) -> bool:
     return int(count) * int(_BITS.get(element, element[1:] if element[0] == "i" else 64)) > 128
 
 
+def has_wide_vector(types: str) -> bool:
+    return any(_is_wide(*each) for each in _VECTOR.findall(types))
+
+
 def can_retarget(module: Module, function: Function) -> bool:
     """AVX changes how wide vectors are passed, and a function may have asked to do without it."""
     calls = (x for x in function.body if opcode(x) in ("call", "invoke") and "@llvm." not in x)
     passed = " ".join([function.result, *function.parameters, *calls])
     features = module.attribute(function, "target-features").split(",")
     is_restricted = any(name.startswith(("-sse", "-avx")) for name in features)
-    return not (is_restricted or any(_is_wide(*each) for each in _VECTOR.findall(passed)))
+    return not (is_restricted or has_wide_vector(passed))
 
 
 def _has_fma(module: Module, function: Function) -> bool:

@@ -80,6 +80,9 @@ def tune(module: Module, rewrite: Rewrite, half: str) -> list[str]:
     """Gives the lines of a report like the plugin's. `half` is as in an `Attempt`."""
     report: list[str] = []
     flows, counts = _unchanged(module, rewrite, report), None
+    for function in module.definitions if rewrite.is_guest else ():
+        # GCC does not promise to extend the narrow arguments that it passes.
+        function.parameters = [re.sub(" (?:sign|zero)ext", "", x) for x in function.parameters]
     own = [function for function in module.definitions if function not in flows]
     sides.copy_helpers(module, own, "own")
     tuned = [*flows, *sides.copy_helpers(module, list(flows), "tuned")]

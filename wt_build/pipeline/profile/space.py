@@ -1,13 +1,23 @@
 """Narrows the option table to what this compiler, these units and the settings allow."""
 
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from wt_build.build.records import compiler_seconds
 from wt_build.constants import FUNCTION_WEIGHT, PROGRAM_WEIGHT, SITE_WEIGHT
-from wt_build.core.decisions import PROGRAM, Candidate, having, options_with, unit_of, unit_scope
+from wt_build.core.decisions import (
+    PROGRAM,
+    Candidate,
+    guest_in,
+    having,
+    kind_of,
+    made_at,
+    options_with,
+    unit_of,
+    unit_scope,
+)
 from wt_build.core.errors import UserError
-from wt_build.core.options import all_options
+from wt_build.core.options import OWN_COMPILER, all_options
 from wt_build.pipeline.profile.context import describe
 from wt_build.pipeline.profile.survey import NarrowScopes, find_narrow_scopes, survey_units
 from wt_build.pipeline.profile.target import Target
@@ -16,6 +26,7 @@ from wt_build.processes import CORES
 from wt_build.search.context import Context
 from wt_build.search.space import Space, options_for
 from wt_build.settings import Settings
+from wt_build.toolchain.probing import accepts
 
 _RUNS_OF_A_TRIAL = 3
 
@@ -74,6 +85,20 @@ def _trial_seconds(session: Session, target: Target, centre: Candidate, scope: s
     return compiler_seconds(compiled) / CORES + _RUNS_OF_A_TRIAL * baseline.workload.round_seconds
 
 
+def _instruction_sets(target: Target, cpu: str, cloned: list[str]) -> list[Candidate]:
+    """By a name for the CPU that all the compilers know."""
+    toolchains = [target.toolchain, *target.guests.values()]
+    ways = [
+        each.instruction_sets(cpu, cloned) for each in toolchains[: 1 if cpu != "native" else None]
+    ]
+
+    def is_known(way: list[Candidate]) -> bool:
+        names = (made_at(choice, PROGRAM).get("arch") for choice in way)
+        return all(accepts(t.path, [f"-march={n}"]) for n in names if n for t in toolchains)
+
+    return next(filter(is_known, ways), [])
+
+
 def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Space:
     """`narrow` is None where the plugin is not used."""
     settings, toolchain = session.settings, target.toolchain
@@ -85,16 +110,43 @@ def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Spa
                 f"{toolchain.identity} does not accept the pinned {name} = {value}. Unpin it."
             )
 
+    links = [link.call for link in session.baseline.links]
+
+    @cache
+    def open_under(guest: str, unit: str) -> set[str]:
+        return target.guests.get(guest, toolchain).open_options(target.units[unit].call, links)
+
+    def guests_of(unit: str) -> list[str]:
+        return [name for name, each in target.builder.guests.items() if unit in each.trainer.units]
+
     def open_to(unit: str) -> dict[str, list[str]]:
-        links = [link.call for link in session.baseline.links]
-        return {
-            name: [v for v in accepted[name] if v in (*options[name].values, pinned.get(name))]
-            for name in sorted(toolchain.open_options(target.units[unit].call, links) - denied)
-        }
+        """Under any of its compilers, each option with the values that all which have it take."""
+        found, guests = {}, guests_of(unit)
+        tables = [accepted, *(target.guests[name].accepted_values() for name in guests)]
+        for name in sorted(
+            {n for guest in ("", *guests) for n in open_under(guest, unit)} - denied
+        ):
+            listed = [table[name] for table in tables if name in table]
+            wanted = (*options[name].values, pinned.get(name))
+            found[name] = [
+                v for v in listed[0] if v in wanted and all(v in each for each in listed)
+            ]
+        choosable = options_with("guest") - denied if guests else ()
+        return found | {name: [OWN_COMPILER, *guests] for name in choosable}
+
+    def guest_at(scope: str, choices: dict[str, str]) -> tuple[str, str]:
+        unit, guest = unit_of(scope) or next(iter(target.hot)), guest_in(choices)
+        return guest * (guest in guests_of(unit)), unit
 
     def defaults(scope: str, choices: dict[str, str]) -> dict[str, str]:
-        unit = unit_of(scope) or next(iter(target.hot))
-        return toolchain.defaults(target.units[unit].call, choices)
+        guest, unit = guest_at(scope, choices)
+        return target.guests.get(guest, toolchain).defaults(target.units[unit].call, choices)
+
+    def is_open(scope: str, choices: dict[str, str], option: str) -> bool:
+        guest, unit = guest_at(scope, choices)
+        has_form = options[option].form in target.guests.get(guest, toolchain).function_forms
+        is_spelled = scope == PROGRAM or option in open_under(guest, unit)
+        return is_spelled and (has_form or kind_of(scope) != "function")
 
     by_unit = {unit: open_to(unit) for unit in target.hot}
     values = {
@@ -122,11 +174,12 @@ def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Spa
         values,
         shares,
         defaults,
-        [] if is_closed else toolchain.instruction_sets(settings.cpu, cloned),
+        [] if is_closed else _instruction_sets(target, settings.cpu, cloned),
         pinned,
         toolchain.native_tuning(),
         has_plugin=narrow is not None,
         options=options,
         own_level=levels.pop() if len(levels) == 1 else "",
+        is_open=is_open,
         cost=partial(_trial_seconds, session, target),
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wt_build.build.artifact import Artifact, TrialError
-from wt_build.core.decisions import PROGRAM, Candidate, Decision, made_at, unit_of
+from wt_build.core.decisions import PROGRAM, Candidate, Decision, having, made_at, unit_of
 from wt_build.core.errors import UserError
 from wt_build.core.plan import outlasts_edits
 from wt_build.core.profile import DamagedLockError, Profile, read_profiles
@@ -81,6 +81,8 @@ class StoredProfiles:
 
         def is_forbidden(decision: Decision) -> bool:
             if decision.option == "arch" and settings.cpu != "native":
+                return not space.allows(decision)
+            if having("guest", [decision]):
                 return not space.allows(decision)
             is_unwanted = decision.option == "fast-math" and not settings.fast_math
             return is_unwanted or decision.option in settings.deny

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wt_build.build.artifact import Artifact, TrialError
@@ -21,6 +21,7 @@ from wt_build.core.own_flags import optimises_at_link, reason_to_leave_alone
 from wt_build.core.units import source_of
 from wt_build.measure import hotspots
 from wt_build.measure.hotspots import HotSpots
+from wt_build.pipeline.profile.guests import with_guests
 from wt_build.pipeline.record.session import Session
 from wt_build.shim.plugin import UnavailableError
 from wt_build.shim.switches import matches
@@ -42,6 +43,11 @@ class Target:
     unseen: list[str]
     # Why the plugin, which the settings allow, cannot be had.
     plugin_problem: str = ""
+    about_guests: list[str] = field(default_factory=list)
+
+    @property
+    def guests(self) -> dict[str, Toolchain]:
+        return {name: each.trainer.toolchain for name, each in self.builder.guests.items()}
 
     @property
     def units(self) -> dict[str, Record]:
@@ -63,7 +69,7 @@ class Target:
     def notes(self) -> list[str]:
         unseen = f"Linked, but never seen being compiled: {', '.join(self.unseen[:8])}."
         whole = "The build does more than compile, archive and link, so each trial ran all of it."
-        return [unseen] * bool(self.unseen) + [whole] * (not self.is_replayed)
+        return [unseen] * bool(self.unseen) + [whole] * (not self.is_replayed) + self.about_guests
 
     @property
     def reason_for_idleness(self) -> str:
@@ -162,13 +168,15 @@ def _target(
     parts = backend, trainer, baseline.exports, baseline.caps
     reached = hot if settings.hot else spots.reached_units(set(units))
     builder = Builder(workspace, settings, toolchain.identity, *parts, units, reached)
+    problem = ""
     try:
         is_allowed = settings.plugin or not toolchain.needs_plugin
         if is_allowed and settings.objective == "time" and toolchain.plugin():
             builder = replace(builder, coverage=_coverage(session, builder, spots))
     except UnavailableError as error:
-        return Target(toolchain, builder, skipped, spots, hot, unseen, str(error))
-    return Target(toolchain, builder, skipped, spots, hot, unseen)
+        problem = str(error)
+    builder, notes = with_guests(builder, toolchain)
+    return Target(toolchain, builder, skipped, spots, hot, unseen, problem, notes)
 
 
 def _coverage(session: Session, builder: Builder, spots: HotSpots) -> Coverage:

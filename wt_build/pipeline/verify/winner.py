@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from wt_build.build.artifact import Artifact, TrialError
 from wt_build.constants import MOST_FINALISTS
-from wt_build.core.decisions import having, needing_plugin, unit_of
+from wt_build.core.decisions import BASELINE, Candidate, having, needing_plugin, unit_of
+from wt_build.core.lock import ABSENT, GUESTS, PLUGIN
 from wt_build.core.plugin_flags import argument_for
 from wt_build.core.profile import Profile
 from wt_build.measure.confirmation import Confirmation, confirm, is_slower
@@ -42,9 +43,10 @@ def verify(
         if is_stored and is_stored_confirmed:
             return Verdict(is_stored=True)
         notes = [f"A faster candidate was rejected: {error}" for error in errors]
+        alone = evaluator.log.best_without("guest")
         try:
             with session.stage("checking the ordinary build"):
-                builds = rebuild(session, target, trial.profile, trial, is_stored)
+                builds = rebuild(session, target, trial, is_stored, alone=alone)
             with session.stage("confirming"):
                 verdict = judge(session, builds, searched.stale)
         except TrialError as error:
@@ -66,26 +68,53 @@ def _fallback_seconds(session: Session, target: Target, profile: Profile) -> flo
     return 1.3 * builds * max(sum(seconds) / CORES, *seconds) + testing
 
 
+def _without_guests(session: Session, target: Target, alone: Candidate) -> list[OrdinaryBuild]:
+    with contextlib.suppress(TrialError):
+        if alone:
+            trial = target.builder.build(alone)
+            built = _built_ordinarily(session, target, _final(session, target, trial), trial, False)
+            assert built.artifact.profile
+            marked = replace(built.artifact.profile, facts={GUESTS: ABSENT})
+            return [replace(built, artifact=replace(built.artifact, profile=marked))]
+    return []
+
+
+def _final(session: Session, target: Target, trial: Artifact) -> Profile:
+    """Its profile as the lock will have it."""
+    profile = trial.profile
+    assert profile
+    narrow = needing_plugin(profile.decisions)
+    idle = {d for d in narrow if (unit_of(d.scope), argument_for(*d)) in trial.skipped}
+    return annotated(session, target, replace(profile, decisions=profile.decisions - idle))
+
+
+def _built_ordinarily(
+    session: Session, target: Target, profile: Profile, trial: Artifact, is_vetted: bool
+) -> OrdinaryBuild:
+    built = Rebuilder(session).build([profile])
+    session.baseline.caps.require_within(built.artifact)
+    if built.artifact.code != trial.code or not is_vetted:
+        check_on_older_cpus(session, target, built.artifact)
+    return built
+
+
 def rebuild(
     session: Session,
     target: Target,
-    profile: Profile,
-    trial: Artifact | None,
+    trial: Artifact,
     is_stored: bool = False,
     is_vetted: bool = True,
+    alone: Candidate = BASELINE,
 ) -> list[OrdinaryBuild]:
-    """The winner, then its fallback for machines without the plugin. Raises TrialError."""
-    if not is_stored:
-        skipped = trial.skipped if trial else frozenset()
-        narrow = needing_plugin(profile.decisions)
-        idle = {d for d in narrow if (unit_of(d.scope), argument_for(*d)) in skipped}
-        profile = annotated(session, target, replace(profile, decisions=profile.decisions - idle))
-    rebuilder = Rebuilder(session)
-    built = rebuilder.build([profile])
-    session.baseline.caps.require_within(built.artifact)
-    is_other_code = bool(trial and built.artifact.code != trial.code)
-    if is_other_code or not (trial and is_vetted):
-        check_on_older_cpus(session, target, built.artifact)
+    """The winner, then its fallback for machines without the plugin. Raises TrialError.
+
+    The fallback of a winner with guests is `alone`, which has none.
+    """
+    profile = trial.profile if is_stored and trial.profile else _final(session, target, trial)
+    built = _built_ordinarily(session, target, profile, trial, is_vetted)
+    is_other_code = built.artifact.code != trial.code
+    if profile.guests:
+        return [built, *([] if is_stored else _without_guests(session, target, alone))]
     plain = profile.decisions - needing_plugin(profile.decisions)
     if profile.is_confined:  # Plain flags would take these to every unit.
         plain -= having("whole", plain) | having("cpu", plain)
@@ -97,8 +126,8 @@ def rebuild(
             assert fallback.profile
             described = annotated(session, target, fallback.profile)
             if session.settings.test:
-                fallback = rebuilder.build([described]).artifact
-            described = replace(described, facts={"plugin": "absent"})
+                fallback = Rebuilder(session).build([described]).artifact
+            described = replace(described, facts={PLUGIN: ABSENT})
             return [built, replace(built, artifact=replace(fallback, profile=described))]
     return [built]
 

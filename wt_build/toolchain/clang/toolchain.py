@@ -67,6 +67,9 @@ class Clang(Driver):
     def archiver_options(self) -> list[str]:
         return _linker_plugin(self.path)
 
+    def counting_library(self) -> list[str]:
+        return []
+
     def trial_flags(self) -> list[str]:
         return []
 

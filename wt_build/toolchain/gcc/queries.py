@@ -11,8 +11,8 @@ _SETTING = re.compile(r"^  (?:-f|--param=|-m)([\w.-]+)(=\S*)?[ \t]+(\S+)$", re.M
 
 
 @cache
-def lto_plugin(compiler: str) -> str:
-    return os.fsdecode(ask(compiler, "-print-file-name=liblto_plugin.so").stdout).strip()
+def own_file(compiler: str, name: str) -> str:
+    return os.fsdecode(ask(compiler, f"-print-file-name={name}").stdout).strip()
 
 
 @cache

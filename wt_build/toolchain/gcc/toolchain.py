@@ -32,7 +32,10 @@ class Gcc(Driver):
         return queries.plugin_for(self.path)
 
     def archiver_options(self) -> list[str]:
-        return ["--plugin", queries.lto_plugin(self.path)]
+        return ["--plugin", queries.own_file(self.path, "liblto_plugin.so")]
+
+    def counting_library(self) -> list[str]:
+        return [queries.own_file(self.path, "libgcov.a")]
 
     def trial_flags(self) -> list[str]:
         return ["-Wmissing-profile", "-Wno-error=missing-profile"]
