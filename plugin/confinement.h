@@ -13,6 +13,8 @@ struct confinement {
     // Where `ran` comes from samples, it lacks what was inlined.
     bool takes_callees = false;
     std::vector<std::string> flags;
+    // Those of them that a changed function keeps.
+    std::vector<std::string> lasting_flags;
     std::string target;
     bool brings_fma = false;
 };
@@ -48,7 +50,7 @@ inline void leave_out_changed(confinement &wanted, std::vector<decision> &decisi
 }
 
 inline void mark_tuned(cgraph_node *node, const confinement &wanted) {
-    if (is_tuned(node) || !node->has_gimple_body_p() || wanted.changed.count(source_name(node)))
+    if (is_tuned(node) || !node->has_gimple_body_p())
         return;
     mark(node, TUNED);
     for (cgraph_edge *call = node->callees; call && wanted.takes_callees; call = call->next_callee)
@@ -100,24 +102,28 @@ inline void give_tuned_target(cgraph_node *node, const confinement &wanted) {
     targetm.target_option.valid_attribute_p(node->decl, NULL_TREE, TREE_VALUE(target_attribute(node, target)), 0);
 }
 
-// Before GCC reads the counts. Returns the tuned functions that never ran.
+// Before GCC reads the counts. Returns the tuned functions that have none.
 inline std::vector<cgraph_node *> confine(const confinement &wanted) {
     for (cgraph_node *node : functions_with_bodies())
         if (wanted.ran.count(checksum_of(source_name(node))))
             mark_tuned(node, wanted);
-    std::vector<cgraph_node *> unrun = copy_shared_helpers();
-    std::map<std::vector<std::string>, tree> options;
+    std::vector<cgraph_node *> uncounted = copy_shared_helpers();
+    std::map<std::vector<std::string>, tree> options[2];
     for (cgraph_node *node : functions_with_bodies()) {
+        // It stays on the tuned side, or it would lose inlining that the project's own build has.
+        bool is_changed = is_tuned(node) && wanted.changed.count(source_name(node));
+        if (is_changed)
+            uncounted.push_back(node);
         if (is_tuned(node) && !has_own_level(node)) {
-            tree &known = options[own_flags(node)];
-            known = known ? known : options_with(wanted.flags, own_flags(node));
+            tree &known = options[is_changed][own_flags(node)];
+            known = known ? known : options_with(is_changed ? wanted.lasting_flags : wanted.flags, own_flags(node));
             DECL_FUNCTION_SPECIFIC_OPTIMIZATION(node->decl) = known;
             give_tuned_target(node, wanted);
         }
-        if (!is_tuned(node) || std::count(unrun.begin(), unrun.end(), node))
+        if (!is_tuned(node) || std::count(uncounted.begin(), uncounted.end(), node))
             mark(node, "no_profile_instrument_function");
     }
-    return unrun;
+    return uncounted;
 }
 
 inline std::vector<cgraph_node *> tuned_functions() {

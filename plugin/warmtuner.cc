@@ -157,14 +157,16 @@ void name_unit_without_paths(void *, void *) {
 }
 
 bool read_argument(const std::string &key, std::string value) {
-    if (key == "flag" || key == "target")
+    if (key == "flag" || key == "fragile" || key == "target")
         std::replace(value.begin(), value.end(), ':', '=');
     if (key == "ran") {
         confined.is_on = true;
         for (const std::string &sums : split(value, ','))
             confined.ran[split(sums, ':')[0]] = split(sums + ":", ':')[1];
-    } else if (key == "flag") {
+    } else if (key == "flag" || key == "fragile") {
         confined.flags.push_back(value);
+        if (key == "flag")
+            confined.lasting_flags.push_back(value);
     } else if (key == "hidden") {
         hidden.insert(value);
     } else if (key == "sealed") {

@@ -55,7 +55,7 @@ def test_edits_cost_only_the_changed_function_until_it_is_renewed(clone, tuned):
         }
     )
     clone.run("make -sB && cp hot.o own.o", env={"WARMTUNER": "off"})
-    assert "hot.c changed since tuning, in work. The project's" in clone.run("make -sB").stderr
+    assert "hot.c changed since tuning, in work. That leaves 1" in clone.run("make -sB").stderr
     assert instructions(clone, "hot.o", "work") == instructions(clone, "own.o", "work")
     assert json.loads(clone.warmtuner("renew --json").stdout)["outcome"] == "renewed"
     assert clone.run("make -sB", env=STRICT).stderr == ""

@@ -87,17 +87,18 @@ def test_a_new_function_changes_no_other(clone, tuned):
     assert json.loads(clone.warmtuner("check --json --budget 15s").stdout)["status"] == "holds"
 
 
-def test_a_changed_function_is_built_untuned_until_it_is_renewed(clone, tuned):
+def test_a_changed_function_does_without_its_counts_until_it_is_renewed(clone, tuned):
     edit(
         clone,
         "hot.y",
         "    return sum;\n}\nunsigned long (",
         "    if (sum == 5) return keyed(3, 4);\n    return sum;\n}\nunsigned long (",
     )
-    clone.run("make -sB && cp hot.o own.o")
+    uncounted = clone.clone(clone.outside / "uncounted")
+    uncounted.run(f"sed -i '/^function keyed/,/^$/d' warmtuner.pgo/*/hot-* && {MAKE}")
     clone.run(MAKE, status=2, env=STRICT)
-    assert clone.run(MAKE).stderr.count("hot.c changed since tuning, in keyed. The project") == 1
-    assert instructions(clone, "hot.o", "keyed") == instructions(clone, "own.o", "keyed")
+    assert clone.run(MAKE).stderr.count("hot.c changed since tuning, in keyed. That leaves 1") == 1
+    assert instructions(clone, "hot.o", "keyed") == instructions(uncounted, "hot.o", "keyed")
     assert instructions(clone, "hot.o", "work") == instructions(tuned, "hot.o", "work")
 
     assert json.loads(clone.warmtuner("renew --json").stdout)["outcome"] == "renewed"
@@ -107,6 +108,25 @@ def test_a_changed_function_is_built_untuned_until_it_is_renewed(clone, tuned):
         " M"
     }
     assert "up to date" in clone.warmtuner("renew").stdout
+
+
+def test_a_changed_function_still_inlines_and_loses_choices_that_could_slow_it(clone):
+    edit(
+        clone,
+        "warmtuner.lock",
+        "set program level",
+        "set program tree-loop-vectorize off\nset program level",
+    )
+    assert "xmm" not in clone.run(f"{MAKE} && objdump -d hot.o").stdout
+    edit(clone, "hot.y", "sum = sum * 31", "if (sum == 5) hash(3, 4);\n        sum = sum * 31")
+    edit(
+        clone,
+        "hot.y",
+        "static void mix",
+        "extern unsigned long (*volatile hash)();\nstatic void mix",
+    )
+    assert "in work." in clone.run(MAKE).stderr
+    assert "xmm" in "".join(instructions(clone, "hot.o", "work"))
 
 
 def test_an_edit_that_changes_no_branch_keeps_the_tuning_and_is_said(clone):

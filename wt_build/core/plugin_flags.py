@@ -73,6 +73,12 @@ def branches_of(outline: str) -> str:
     return outline[:8] if is_symbol(outline) else ""
 
 
+def _suits_any_code(call: Call, name: str, value: str) -> bool:
+    """To turn off a pass that the project has on could make a changed function slower than that."""
+    is_lower = (name, value, call.level) == ("level", "2", "3")
+    return not is_lower and (value != "off" or name in ("unroll-loops", "tracer"))
+
+
 def confining(call: Call, choices: dict[str, str], facts: dict[str, str]) -> list[str]:
     """A unit's choices, for only those of its functions that ran."""
     ran = (
@@ -80,15 +86,19 @@ def confining(call: Call, choices: dict[str, str], facts: dict[str, str]) -> lis
         for name, tuned in outlines_in(facts).items()
     )
     arguments = ["ran=" + ",".join(ran), *["with-callees"] * ("sampled" in facts)]
-    target = []
+    target, own = [], {name: value for name, value in choices.items() if name != "lto"}
+    lasting = own_flags.flags_for(
+        call, {n: v for n, v in own.items() if _suits_any_code(call, n, v)}
+    )
     # GCC cuts a plugin's argument short if it has a second `=`.
-    for flag in own_flags.flags_for(call, {n: v for n, v in choices.items() if n != "lto"}):
+    for flag in own_flags.flags_for(call, own):
         if flag == "-ffp-contract=off":
             arguments.append("fma")
         elif flag.startswith("-m") and not flag.startswith("-mbranch-cost"):
             target.append(flag[2:].replace("=", ":"))
         elif flag.startswith(("-O", "-f", "--param")):
-            arguments.append("flag=" + flag.replace("=", ":"))
+            key = "flag" if flag in lasting else "fragile"
+            arguments.append(f"{key}={flag.replace('=', ':')}")
     arguments += ["target=" + ",".join(target)] if target else []
     return [ARGUMENT + argument for argument in arguments]
 

@@ -55,7 +55,7 @@ class Plan:
         names = [*untuned, *(name for name in then if name not in untuned)]
         more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
         share = f"{len(untuned)} of its {len(self.tuned_outlines)} tuned functions"
-        result = f"The project's own flags are used for {share}"
+        result = f"That leaves {share} without PGO data or choices of their own"
         return (
             f"{self.source} changed since tuning, in {', '.join(names[:_MOST_NAMES])}{more}. "
             f"{result if untuned else 'No branch changed, so it is still built tuned'}. {RENEW}"
