@@ -87,14 +87,14 @@ def test_cmake_builds_tuned_with_the_module_and_with_exported_flags(clone):
     )
 
     lock = (clone / "warmtuner.lock").read_text()
-    more = "set program unroll-count 2\nset program enable-pre false\nset program level"
+    more = "set program unroll-count 2\nset program disable-licm-promotion true\nset program level"
     clone.write({"warmtuner.lock": lock.replace("set program level", more)})
     clone.warmtuner("export --format cmake -o flags.cmake")
     clone.write(
         {"CMakeLists.txt": CMAKE.replace("include(WarmTuner)", "") + "include(flags.cmake)"}
     )
     printed = clone.run(f"CC={CLANG} cmake -B plain && cmake --build plain -v").stdout
-    assert "-mllvm -enable-pre=false -O3 -mllvm -unroll-count=2" in printed
+    assert "-mllvm -disable-licm-promotion=true -O3 -mllvm -unroll-count=2" in printed
 
 
 def test_the_report_compares_with_clangs_own_recipes(clone):
