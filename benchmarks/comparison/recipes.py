@@ -1,17 +1,19 @@
 """The hand recipes, built through a `gcc` that adds the flags and owes nothing to the shim."""
 
+import contextlib
 import itertools
 import os
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness import shell
 
 # With contraction, -march=native would change results and be ruled out.
 _PARTS = {"native": "-march=native -ffp-contract=off", "LTO": "-flto=auto", "PGO": ""}
+_POLLY = {"Polly": "-mllvm -polly -Qunused-arguments"}
 # Without the last two, counts from an earlier release can stop the build.
 _WITH_COUNTS = "-fprofile-use -Wno-coverage-mismatch -fprofile-correction"
 RECIPES = [
@@ -20,20 +22,51 @@ RECIPES = [
 ]
 
 
+@contextlib.contextmanager
+def standing_in(compiler: str, flags: str) -> Iterator[str]:
+    """A PATH on which GCC's names run `compiler`, with `flags` last."""
+    is_clang = "clang" in compiler
+    cxx = compiler.replace("clang", "clang++") if is_clang else compiler.replace("gcc", "g++")
+    lines = dict.fromkeys(("cc", "gcc"), compiler) | dict.fromkeys(("c++", "g++"), cxx)
+    # The system's ar may be too old for this Clang's bitcode.
+    lines |= {
+        tool: compiler.replace("clang", f"llvm-{tool}") for tool in ("ar", "ranlib") * is_clang
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name, program in lines.items():
+            path, stand_in = shutil.which(program), Path(folder, name)
+            if flags and name not in ("ar", "ranlib"):
+                stand_in.write_text(f'#!/bin/sh\nexec {shlex.quote(path)} "$@" {flags}\n')
+                stand_in.chmod(0o755)
+            else:
+                stand_in.symlink_to(path)
+        yield f"{folder}:{os.environ['PATH']}"
+
+
 def build_by_hand(
-    recipe: str, build: str, run: str, tree: Path, after_training: Callable[[], object] = list
+    recipe: str,
+    build: str,
+    run: str,
+    tree: Path,
+    after_training: Callable[[], object] = list,
+    compiler: str = "gcc",
 ) -> None:
     level, *parts = recipe.split()
-    flags = " ".join([level, "-w", *(_PARTS[part] for part in parts)])
-    trained = [("-fprofile-generate", run), (_WITH_COUNTS, "true")]
-    with tempfile.TemporaryDirectory() as wrappers:
-        for added, then in trained if "PGO" in parts else [("", "true")]:
-            for name in ("cc", "gcc", "c++", "g++"):
-                line = f'exec {shlex.quote(shutil.which(name))} "$@" {flags} {added}'
-                Path(wrappers, name).write_text(f"#!/bin/sh\n{line}\n")
-                Path(wrappers, name).chmod(0o755)
+    flags = [level, "-w", *((_PARTS | _POLLY)[part] for part in parts)]
+
+    def build_with(added: str) -> None:
+        with standing_in(compiler, " ".join([*flags, added])) as path:
             shell(r"find . -type f -regex '.*\.\(c\|cc\|cpp\|cxx\)' -exec touch {} +", tree)
-            shell(build, tree, PATH=f"{wrappers}:{os.environ['PATH']}", MAKEFLAGS="-j2")
-            shell(then, tree)
-            if then == run:
-                after_training()
+            shell(build, tree, PATH=path, MAKEFLAGS="-j2")
+
+    if "PGO" not in parts:
+        build_with("")
+    elif "clang" in compiler:
+        build_with(f"-fprofile-generate={tree}/counts")
+        shell(f"{run} && {compiler.replace('clang', 'llvm-profdata')} merge counts -o merged", tree)
+        build_with(f"-fprofile-use={tree}/merged")
+    else:
+        build_with("-fprofile-generate")
+        shell(run, tree)
+        after_training()
+        build_with(_WITH_COUNTS)

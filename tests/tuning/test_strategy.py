@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from synthetic import UNITS, searched, whole_space
 
-from wt_build.core.decisions import BASELINE, PROGRAM, Decision, having
+from wt_build.core.decisions import BASELINE, PROGRAM, Decision, guest_in, having, in_force
+from wt_build.search import recipes
 from wt_build.search.grpo import Learner
 
 LTO, PGO = (Decision(PROGRAM, name, "on") for name in ("lto", "pgo"))
@@ -72,3 +73,23 @@ def test_every_trial_keeps_what_is_pinned_even_while_the_baseline_leads():
 def test_a_focused_search_samples_only_its_units():
     space = whole_space().focused_on([UNITS[1].removeprefix("unit:")])
     assert {trial.scope for trial in searched(lambda c: 1.0, 16, space).log.trials} == {UNITS[1]}
+
+
+def test_newer_instructions_are_in_the_initial_design_whatever_their_odds():
+    odds = recipes.UNTRAINED_ODDS | {"clones": {"v4": 0.02, "v3": 0.01, "": 0.97}}
+    first = recipes.steps(whole_space(), odds)[0]
+    assert "v4" in [changes["clones"] for changes in first.changes]
+
+
+def test_each_unit_ends_with_its_better_compiler():
+    guest = Decision(PROGRAM, "compiler", "clang-19")
+
+    def truth(candidate):
+        first, second = (guest_in(in_force(candidate, unit)) for unit in UNITS)
+        return (1.5 if first else 1) * (0.8 if second else 1)
+
+    space = whole_space()
+    values = {s: v | {"compiler": ["own", guest.value]} for s, v in space.values.items()}
+    log = searched(truth, 120, replace(space, values=values)).log
+    assert truth(log.incumbent.candidate) == 1.5
+    assert guest not in log.best_without("guest")

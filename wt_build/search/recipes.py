@@ -139,6 +139,8 @@ def steps(space: Space, odds: Odds) -> list[Step]:
     alternatives.append((min(odds[name]["on"] for name in COSTLY), _LTO | _PGO))
     alternatives.sort(key=lambda pair: -pair[0])
     likely = [change for p, change in alternatives if p >= LIKELY_ODDS]
+    # Tried later, newer instructions could be masked by a sampled flag that had been harmless.
+    likely.append({_WIDER: max(("v4", "v3"), key=odds[_WIDER].__getitem__)})
     with_guests, swaps = _guest_steps(space, costly)
     # The cheap part goes first, so that a budget too small for whole builds still gains.
     initial_design = [

@@ -212,11 +212,13 @@ class Module:
         is_exposed = not (function.is_local or function.has("dso_local", "hidden", "protected"))
         return function.is_replaceable or (is_exposed and not function.is_shared_definition)
 
-    def can_inline(self, function: Function) -> bool:
-        """Clang inlines what only the loader could replace, unless it is told not to."""
+    def is_final(self, function: Function) -> bool:
+        """Within a unit Clang takes no account of what the loader could replace, unless told to."""
         is_strict = self.may_be_interposed(function) and self.flag("SemanticInterposition")
-        is_barred = function.is_replaceable or self.has_attribute(function, "noinline")
-        return bool(function.body) and not (is_strict or is_barred)
+        return bool(function.body) and not (is_strict or function.is_replaceable)
+
+    def can_inline(self, function: Function) -> bool:
+        return self.is_final(function) and not self.has_attribute(function, "noinline")
 
     def rename(self, names: dict[str, str]) -> None:
         for variable in self.variables.values():

@@ -145,7 +145,7 @@ def add_clones(module: Module, highest: dict[str, str], are_joined: bool) -> Non
         return
     module.variables |= Module("@wt.cpu = internal global i32 0, align 4").variables
     levels = {n: ["v4", "v3", BASE][top != "v4" :] for n, top in highest.items()}
-    direct = [name for name in highest if not module.may_be_interposed(module.functions[name])]
+    direct = [name for name in highest if module.is_final(module.functions[name])]
     for name in highest:
         function = module.functions[name]
         is_offered = are_joined and not (function.is_local or function.is_shared_definition)
