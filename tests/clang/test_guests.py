@@ -77,6 +77,7 @@ def test_exceptions_cross_units_of_both_compilers(project, own):
 struct Failure : std::runtime_error { using runtime_error::runtime_error; };
 inline int &unwound() { static int count; return count; }
 struct Guard { ~Guard() { unwound()++; } };
+struct Abstract { Abstract(); virtual int size() = 0; };
 std::string middle(int), inner(int);
 """
     files = {
@@ -86,7 +87,9 @@ int main() {
     for (int i = 0; i < 3000; i++) try { middle(i); } catch (const Failure &e) { puts(e.what()); }
     printf("%d", unwound());
 }""",
-        "b.cc": '#include "shared.h"\nstd::string middle(int n) { Guard g; return inner(n); }',
+        "b.cc": """#include "shared.h"
+Abstract::Abstract() {}
+std::string middle(int n) { Guard g; return inner(n); }""",
         "c.cc": """#include "shared.h"
 std::string inner(int n) {
     Guard g;

@@ -214,6 +214,39 @@ int main() {
     assert "main.v3" in functions(project, "app")
 
 
+def test_a_virtual_call_tests_for_its_usual_target_and_still_serves_the_others(project):
+    source = """#include <cstdio>
+struct Big { long a[4]; };
+struct Shape { virtual Big area(short n, Big b) { b.a[1] += n; return b; } };
+struct Square : Shape { Big area(short n, Big b) override { b.a[1] += n * 77777; return b; } };
+struct Rare : Shape { Big area(short n, Big b) override { throw n; } };
+__attribute__((noinline)) long sum(Shape &shape, int count) {
+    Big b{};
+    try { while (count--) b = shape.area(count, b); } catch (short n) { return n; }
+    return b.a[1];
+}
+int main() {
+    Shape a; Square b; Rare c;
+    printf("%ld %ld %ld", sum(a, 9), sum(b, 9000), sum(c, 5));
+}"""
+    own = tuned(project, {"a.cc": source}, PGO, "-O2 -g")
+    code = [functions(each, "-C app")["sum(Shape&, int)"] for each in (own, project)]
+    assert ["<Square::area" in text for text in code] == [False, True]
+
+
+def test_a_function_that_sets_errno_inlines_others_and_is_not_inlined(project):
+    files = {
+        "a.c": """#include <stdio.h>
+int parse(int);
+int main() { int s = 0; for (int i = 0; i < 9000; i++) s += parse(i); printf("%d", s); }""",
+        "b.c": "#include <errno.h>\nint digit(int); int parse(int n) { return errno = digit(n); }",
+        "c.c": "int digit(int n) { return n % 10; }",
+    }
+    tuned(project, files, JOINED)
+    code = functions(project, "app")
+    assert ("<parse>" in code["main"], "<digit>" in code["parse"]) == (True, False)
+
+
 def test_counts_outlast_a_fork_and_an_exit_without_handlers(project):
     source = """#include <sys/wait.h>
 #include <unistd.h>

@@ -198,6 +198,27 @@ libk.so: main.o step.o ; $(CC) -shared -Wl,--version-script=exports -o $@ $^"""
     assert is_joined(project, "libk.so") == (not exported)
 
 
+def test_a_wipe_behind_a_volatile_pointer_stays(project):
+    main = """#include <string.h>
+static void zero(char *p, unsigned long n) { memset(p, 0, n); }
+static void (*volatile wipe)(char *, unsigned long) = zero;
+static char *volatile seen;
+__attribute__((noinline)) int sign(int n) {
+    char key[512]; int s = 0;
+    for (int i = 0; i < 512; i++) key[i] = 1 | (i + n);
+    seen = key;
+    for (int i = 0; i < 50; i++) s += key[(s + i) & 511];
+    wipe(key, sizeof key);
+    return s;
+}
+static void probe(int argc) {
+    int left = 0;
+    for (int i = 0; i < 5000; i++) v[1] += sign(i), left += seen[100] != 0;
+    printf("%d\\n", left);
+}"""
+    assert tuned(project, main, flags="-w")[1].run("./app").stdout.startswith("0\n")
+
+
 def test_a_wrapped_function_of_the_measured_product_stays_wrapped(project):
     files = {"mock.c": "unsigned __wrap_charge(unsigned n) { return 41; }"}
     main = """unsigned charge(unsigned);

@@ -109,7 +109,7 @@ class Builder:
 
     def _compile(self, profile: Profile) -> Artifact:
         artifact = self.backend.build(profile)
-        if having("cross-unit", profile.decisions):
+        if profile.guests or having("cross-unit", profile.decisions):
             self.exports.require_same(artifact.files)
         return artifact
 

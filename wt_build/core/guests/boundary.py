@@ -12,6 +12,7 @@ from wt_build.core.llvm.targets import has_wide_vector
 
 # The C++ library's own names, of which each compiler inlines others.
 _STANDARD = re.compile(r"_Z(?:T[VISTC]|GV|Z)?N?K?(?:S[tabsiod]|9__gnu_cxx|10__cxxabi|[nd][wal])")
+_FIRST_CONSTRUCTOR = re.compile(r"^(_ZN\w+?)C1(?=[EI])")
 _FUSED = re.compile(rb"\t(?:vfn?m(?:add|sub)|fn?m(?:add|sub|la|ls)\b)")
 _SMALL_OR_NEW_TYPE = re.compile(r"\b(?:half|bfloat|x86_mmx)\b|<1 x i64>")
 _PADDED_ATOMIC = re.compile(r"[ (]\{ %(?:struct|union|class)\.[^ ,]+, \[\d+ x i8\] \}")
@@ -34,9 +35,12 @@ def _symbols(path: str, run: Run) -> dict[str, tuple[str, str]]:
 
 
 def _promised(symbols: dict[str, tuple[str, str]]) -> set[tuple[str, tuple[str, str]]]:
-    """What other units rely on. Under two names, a template's static would exist twice."""
+    """What other units rely on. Under two names, a template's static would exist twice.
+
+    A class's two constructors count as one, since Clang gives an abstract class only the second.
+    """
     return {
-        (name, about)
+        (_FIRST_CONSTRUCTOR.sub(r"\1C2", name) if about[0] == "T" else name, about)
         for name, about in symbols.items()
         if about[0] in ("T", "i", "data")
         or (about[0] == "V" and name.startswith(("_ZZ", "_ZN")) and not _STANDARD.match(name))

@@ -2,14 +2,16 @@
 
 import re
 
-from wt_build.core.llvm.module import Function, Module
+from wt_build.core.llvm.module import Function
 from wt_build.core.llvm.syntax import NAME, assembly_in, direct_call, globals_in, items, opcode
 
+# The attribute of one that has moved. It may inline others, but no call sees into it.
+OPAQUE = '"wt-opaque"'
 _VALUE = re.compile(rf"%(?:{NAME})")
 _MOVES_A_POINTER = ("getelementptr", "bitcast", "phi", "select")
 _FILLS = ("llvm.memset.", "memset", "__memset_chk", "bzero")
 _DOES_NOTHING = ("llvm.dbg.", "llvm.lifetime.", "llvm.assume")
-_ASKS_FOR_THE_THREAD = {"__errno_location", "pthread_self"}
+_ASKS_FOR_THE_THREAD = ("__errno_location", "pthread_self", "llvm.thread.pointer")
 
 
 def _from_caller(function: Function) -> set[str]:
@@ -47,15 +49,13 @@ def _clears_memory(function: Function) -> bool:
     return only_clears
 
 
-def _depends_on_thread(module: Module, function: Function) -> bool:
+def _asks_for_the_thread(function: Function) -> bool:
     """A caller that saw this would keep the answer while its fiber moves to another thread."""
-    for name in globals_in("\n".join(function.body)):
-        is_per_thread = name in module.variables and "thread_local" in module.variables[name].traits
-        if is_per_thread or name in _ASKS_FOR_THE_THREAD or name.startswith("llvm.thread.pointer"):
-            return True
-    return any(re.search("fs:|tpidr", assembly_in(line) or "") for line in function.body)
+    names = globals_in("\n".join(function.body))
+    in_assembly = (re.search("fs:|tpidr", assembly_in(line) or "") for line in function.body)
+    return any(name.startswith(_ASKS_FOR_THE_THREAD) for name in names) or any(in_assembly)
 
 
-def is_barrier(module: Module, function: Function) -> bool:
+def is_barrier(function: Function) -> bool:
     """Once its own unit has been optimised, so that what it inlines counts too."""
-    return _clears_memory(function) or _depends_on_thread(module, function)
+    return _clears_memory(function) or _asks_for_the_thread(function)

@@ -3,7 +3,7 @@
 import re
 
 from wt_build.core.graphs import reachable
-from wt_build.core.llvm.barriers import is_barrier
+from wt_build.core.llvm.barriers import OPAQUE, is_barrier
 from wt_build.core.llvm.module import PURITY, Function, Module, Variable
 from wt_build.core.llvm.sides import tuned_unit
 from wt_build.core.llvm.syntax import NAME, assembly_in, globals_in, suffixed, symbol
@@ -68,7 +68,8 @@ class Cut:
             or any(
                 v.kind in ("alias", "ifunc") or (v.is_local and "comdat" in v.rest) for v in named
             )
-            or is_barrier(self._module, function)
+            # It is a barrier too, and its variable could not be declared in the other half.
+            or any("thread_local" in variable.traits for variable in named)
         )
 
     def _goes_with_its_users(self, name: str) -> bool:
@@ -164,11 +165,14 @@ class Cut:
                 notes.append(["holds" if is_held else "uses", symbol(name)])
         # A static that both halves use gets a hidden symbol, of a name that no other unit has.
         shared = needed | ({name for each in rest for name in self._uses[each]} - rest)
+        barriers = {name for name, function in self.moved.items() if is_barrier(function)}
+        shared |= barriers
         names = {n: suffixed(n, self._unit) for n in shared if known[n].is_local}
         for name in names:
             known[name].qualifiers = ["hidden"]
-        for function in self.moved.values():  # Or callers would learn what a barrier does.
-            module.change_attributes(function, drop=PURITY)
+        for name, function in self.moved.items():
+            # With its purity, a function would tell callers what a barrier in it does.
+            module.change_attributes(function, OPAQUE * (name in barriers), drop=PURITY)
         self._uses = {names.get(n, n): [names.get(x, x) for x in self._uses[n]] for n in known}
         self.moved = {names.get(name, name): function for name, function in self.moved.items()}
         hot, rest = ({names.get(name, name) for name in half} for half in (hot, rest))

@@ -4,7 +4,7 @@ import itertools
 import re
 
 from wt_build.core.llvm.module import Function
-from wt_build.core.llvm.syntax import NAME, direct_call, opcode
+from wt_build.core.llvm.syntax import NAME, direct_call, indirect_call, opcode
 from wt_build.core.units import checksum
 
 _LABEL = re.compile(rf"({NAME}):")
@@ -29,6 +29,8 @@ class Flow:
             [numbers[labels[label]] for label in _TARGET.findall(body[block[-1]])]
             for block in self.blocks
         ]
+        calls = ((at, indirect_call(line)) for at, line in enumerate(body))
+        self.indirect_calls = {at: call for at, call in calls if call}
 
     @property
     def branches(self) -> str:

@@ -1,28 +1,37 @@
 """Optimises the hot halves of several units as one module."""
 
 import os
+from collections import Counter
 
 from wt_build.core import clang_flags
 from wt_build.core.halves import Halves, require_success
 from wt_build.core.llvm import targets
+from wt_build.core.llvm.barriers import OPAQUE
 from wt_build.core.llvm.compiling import AS_TEXT, NO_PASSES, Run, Steps, reading_ir
 from wt_build.core.llvm.module import Function, Module
 from wt_build.core.llvm.sides import tuned_unit
 from wt_build.core.llvm.syntax import DirectCall, suffixed, symbol, verbatim
 from wt_build.core.llvm.tuning import RAN
 
+_LIKE_A_LAST_CALL = '"function-inline-threshold"="15000"'
 _INTEGERS = ("i8", "i16", "i32", "i64")
 
 
 def _route_calls(module: Module, caller: Function, replaceable: set[str]) -> None:
-    """A call to another unit that never ran, or that the loader may redirect, stays a call."""
+    """A call of a barrier stays a call. So does one to another unit that never ran, or that the
+    loader may redirect.
+    """
     unit, level = tuned_unit(module, caller), targets.clone_level(module, caller)
 
     def routed(call: DirectCall) -> str | None:
         callee = module.functions.get(call.callee)
-        if not (callee and callee.body) or tuned_unit(module, callee) == unit:
+        if not (callee and callee.body):
             return None
-        if RAN in module.attributes_in(call.after_arguments) and callee.name not in replaceable:
+        is_open = not module.has_attribute(callee, OPAQUE)
+        if is_open and tuned_unit(module, callee) == unit:
+            return None
+        has_run = RAN in module.attributes_in(call.after_arguments)
+        if is_open and has_run and callee.name not in replaceable:
             levels = ["v4", "v3", targets.BASE]
             lower = levels[levels.index(level) :] if level else []
             versions = (suffixed(callee.name, each) for each in lower)
@@ -33,6 +42,20 @@ def _route_calls(module: Module, caller: Function, replaceable: set[str]) -> Non
         return call.to(opaque)
 
     caller.edit_calls(routed)
+
+
+def _favour_single_calls(module: Module) -> None:
+    """With the whole program in sight, LLVM would inline a function that has one call."""
+    calls = Counter(call.callee for function in module.definitions for call in function.calls())
+
+    def favoured(call: DirectCall) -> str | None:
+        callee = module.functions.get(call.callee)
+        is_single = callee and callee.body and calls[call.callee] == 1
+        has_run = RAN in module.attributes_in(call.after_arguments)
+        return call.marked(_LIKE_A_LAST_CALL) if is_single and has_run else None
+
+    for function in module.definitions:
+        function.edit_calls(favoured)
 
 
 def _seal(module: Module, values: dict[str, str]) -> None:
@@ -64,6 +87,7 @@ def join(
         if module.may_be_interposed(function) and function.name not in replaceable:
             function.qualifiers.insert(0, "dso_local")
         _route_calls(module, function, replaceable)
+    _favour_single_calls(module)
     _seal(module, sealed)
     choices = [{row[1]: row[2] for row in each.notes if row[0] == "choice"} for each in group]
     common = {n: v for n, v in choices[0].items() if all(c.get(n) == v for c in choices)}

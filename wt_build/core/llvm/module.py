@@ -4,7 +4,15 @@ import copy
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from wt_build.core.llvm.syntax import NAME, DirectCall, direct_call, globals_in, items, renamed
+from wt_build.core.llvm.syntax import (
+    NAME,
+    DirectCall,
+    direct_call,
+    globals_in,
+    items,
+    leading_type,
+    renamed,
+)
 
 _QUALIFIERS = (
     r"(?:(?:private|internal|available_externally|linkonce(?:_odr)?|weak(?:_odr)?|common"
@@ -62,12 +70,7 @@ class Variable(Symbol):
 
     @property
     def type(self) -> str:
-        text = self.rest
-        first = re.match(rf"%(?:{NAME})|\w+", text)
-        end = first.end() if first else items(text, 1)[1] + 1
-        while more := re.match(r"\*| (?:addrspace)?\(", text[end : end + 12]):
-            end = end + 1 if more[0] == "*" else items(text, end + more.end())[1] + 1
-        return text[:end]
+        return leading_type(self.rest)
 
     def __str__(self) -> str:
         return " ".join([f"@{self.name} =", *self.qualifiers, self.traits + self.kind, self.rest])

@@ -9,6 +9,11 @@ _BRACKET = re.compile(r'"[^"]*"|[][(){}<>,]')
 _OPCODE = re.compile(rf" +(?:%(?:{NAME}) = )?(?:(?:must|no)?tail )?(\w+)")
 # Before LLVM 15, a call of a function under another type goes through a cast.
 _CALLEE = re.compile(rf"@({NAME})(?: to [^@]*?\))?\(")
+_THROUGH_POINTER = re.compile(rf"(.*?(?:call|invoke) )(.*?) (%(?:{NAME}))\(")
+_RESULT_ATTRIBUTES = re.compile(
+    r"(?:\w+cc |no(?:undef|alias) |\w+ext |nonnull |inreg |align \d+ |\w+\([^)]*\) )*"
+)
+_FAST_MATH = re.compile(r"\b(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc) ")
 _ASSEMBLY = re.compile(r' asm (?:\w+ )*"([^"]*)"')
 
 
@@ -53,6 +58,24 @@ def items(text: str, start: int = 0) -> tuple[list[str], int]:
     return list(filter(None, [*found, text[start:end].strip()])), end
 
 
+def leading_type(text: str) -> str:
+    first = re.match(rf"%(?:{NAME})|\w+", text)
+    end = first.end() if first else items(text, 1)[1] + 1
+    while more := re.match(r"\*| (?:addrspace)?\(", text[end : end + 12]):
+        end = end + 1 if more[0] == "*" else items(text, end + more.end())[1] + 1
+    return text[:end]
+
+
+def result_type(result: str) -> str:
+    """Without its attributes and the calling convention."""
+    return _RESULT_ATTRIBUTES.sub("", result, count=1)
+
+
+def signature(result: str, parameters: list[str]) -> str:
+    types = (each if each == "..." else leading_type(each) for each in parameters)
+    return f"{result_type(result)} ({', '.join(types)})"
+
+
 def assembly_in(line: str) -> str | None:
     return found[1] if " asm " in line and (found := _ASSEMBLY.search(line)) else None
 
@@ -86,3 +109,26 @@ def direct_call(line: str) -> DirectCall | None:
     if "@" not in line or opcode(line) not in ("call", "invoke") or assembly_in(line) is not None:
         return None
     return DirectCall(line, found) if (found := _CALLEE.search(line)) else None
+
+
+class IndirectCall:
+    def __init__(self, line: str, found: "re.Match[str]") -> None:
+        self._start, self.result, self.pointer = found.groups()
+        self._rest = line[found.end() :]
+        self.arguments = items(self._rest)[0]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether another function could make it on the caller's behalf."""
+        is_special = "musttail" in self._start or "..." in self.result or ' [ "' in self._rest
+        return not (is_special or _FAST_MATH.search(self.result))
+
+    def through(self, callee: str, first_argument: str) -> str:
+        arguments = first_argument + ", " * bool(self.arguments) + self._rest
+        return f"{self._start}{self.result} @{callee}({arguments}"
+
+
+def indirect_call(line: str) -> IndirectCall | None:
+    if opcode(line) not in ("call", "invoke") or " asm " in line or direct_call(line):
+        return None
+    return IndirectCall(line, found) if (found := _THROUGH_POINTER.match(line)) else None

@@ -5,7 +5,7 @@ import re
 from wt_build.core.cpu_test import ASK_THE_CPU, EXTENSIONS
 from wt_build.core.llvm.module import PURITY, Function, Module
 from wt_build.core.llvm.sides import has_label_addresses
-from wt_build.core.llvm.syntax import direct_call, opcode, suffixed
+from wt_build.core.llvm.syntax import direct_call, opcode, result_type, suffixed
 
 BASE = "base"
 _UNFUSED, _CLONE = '"wt-unfused"', "wt-clone"
@@ -117,11 +117,7 @@ def _dispatching(module: Module, function: Function, levels: list[str]) -> list[
         "  %wt.level = phi i32 [ %wt.known, %wt.entry ], [ %wt.answer, %wt.ask ]",
     ]
     is_tail = any(" musttail " in line for line in function.body)
-    kind = re.sub(
-        r"^(?:\w+cc |noundef |\w+ext |noalias |nonnull |align \d+ |\w+\([^)]*\) )*",
-        "",
-        function.result,
-    )
+    kind = result_type(function.result)
     for level, following in zip(levels, [*levels[1:], ""], strict=True):
         if following:
             body += [

@@ -1,5 +1,6 @@
 """Applies a unit's decisions and evidence to the functions that ran."""
 
+import bisect
 import re
 from collections import Counter
 
@@ -9,6 +10,7 @@ from wt_build.core.graphs import reachable
 from wt_build.core.llvm import sides, targets
 from wt_build.core.llvm.flow import Flow
 from wt_build.core.llvm.module import Function, Module
+from wt_build.core.llvm.promotion import promote
 from wt_build.core.llvm.syntax import DirectCall, direct_call, symbol
 from wt_build.core.llvm.weights import Counts
 from wt_build.core.lock import escape
@@ -49,6 +51,25 @@ def _mark_calls_that_ran(module: Module, function: Function, lines: list[int]) -
             function.body[at] = call.marked(RAN)
 
 
+def _promote_calls(
+    module: Module,
+    caller: Function,
+    tuned: dict[str, Function],
+    flow: Flow,
+    ran: list[int],
+    counts: Counts,
+) -> list[Function]:
+    """Gives the functions that it adds."""
+    added, callees = [], counts.callees[symbol(caller.name)]
+    starts = [block.start for block in flow.blocks]
+    for number, (at, call) in enumerate(flow.indirect_calls.items()):
+        seen = {tuned[name]: n for name, n in callees.get(number, {}).items() if name in tuned}
+        if promoted := promote(module, caller, call, seen, ran[bisect.bisect(starts, at) - 1]):
+            caller.body[at] = promoted[0]
+            added.append(promoted[1])
+    return added
+
+
 def _decide_call(module: Module, caller: Function, callee: str, number: str, value: str) -> bool:
     seen: Counter[str] = Counter()
 
@@ -83,6 +104,7 @@ def tune(module: Module, rewrite: Rewrite, half: str) -> list[str]:
     for function in module.definitions if rewrite.is_guest else ():
         # GCC does not promise to extend the narrow arguments that it passes.
         function.parameters = [re.sub(" (?:sign|zero)ext", "", x) for x in function.parameters]
+    by_name = {symbol(function.name): function for function in flows}
     own = [function for function in module.definitions if function not in flows]
     sides.copy_helpers(module, own, "own")
     tuned = [*flows, *sides.copy_helpers(module, list(flows), "tuned")]
@@ -93,13 +115,14 @@ def tune(module: Module, rewrite: Rewrite, half: str) -> list[str]:
         ran = counts.of(symbol(function.name), flow) if counts else None
         if counts and ran:
             counts.apply(module, function, flow, ran)
+            tuned += _promote_calls(module, function, by_name, flow, ran, counts)
         if half and (ran or not counts):
             blocks = (block for number, block in enumerate(flow.blocks) if not ran or ran[number])
             _mark_calls_that_ran(module, function, [at for block in blocks for at in block])
     for function in tuned:
         sides.mark_as_tuned(module, function, half or "yes")
         _apply_choices(module, function, dict(rewrite.choices))
-    by_name, cloned = {symbol(function.name): function for function in flows}, {}
+    cloned = {}
     for scope, option, value in rewrite.narrow:
         name, *site = plugin_flags.place_in_unit(scope)
         chosen = by_name.get(name)

@@ -29,7 +29,9 @@ class Counts:
     def __init__(self, text: bytes) -> None:
         lines = text.decode("utf-8-sig").splitlines()
         self._functions: dict[tuple[str, str], list[int]] = {}
-        self._hot, blocks = 0, []
+        # By function, and then by the number of its call through a pointer.
+        self.callees: dict[str, dict[int, dict[str, int]]] = {}
+        self._hot, blocks, calls = 0, [], dict[int, dict[str, int]]()
         for row in filter(None, map(str.split, lines)):
             match row:
                 case ["clang", "1"]:
@@ -38,6 +40,9 @@ class Counts:
                     self._hot = int(count)
                 case ["function", name, branches]:
                     blocks = self._functions[unescape(name), branches] = []
+                    calls = self.callees[unescape(name)] = {}
+                case ["callee", number, name, count]:
+                    calls.setdefault(int(number), {})[unescape(name)] = int(count)
                 case ["blocks", *counts] if all(map(str.isdigit, counts)):
                     blocks += map(int, counts)
                 case _:

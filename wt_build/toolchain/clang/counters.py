@@ -8,7 +8,7 @@ from array import array
 from pathlib import Path
 from typing import NamedTuple
 
-from wt_build.core.llvm.training import COUNTERS, NOTES
+from wt_build.core.llvm.training import COUNTERS, NOTES, SLOT
 from wt_build.core.lock import escape
 from wt_build.toolchain.interface import Evidence
 from wt_build.toolchain.probing import ask
@@ -22,28 +22,39 @@ class _Function(NamedTuple):
     name: str
     branches: str
     blocks: list[int]
+    # The number of a call through a pointer, a function of the same unit, and its count.
+    callees: list[tuple[int, str, int]]
 
 
 def _functions_that_ran(stem: Path) -> list[_Function]:
     if not (written := Path(f"{stem}{COUNTERS}")).exists():
         return []
-    counts, functions = iter(array("Q", written.read_bytes())), []
+    counts, functions, targets = iter(array("q", written.read_bytes())), [], {}
     for line in Path(f"{stem}{NOTES}").read_text("latin-1").splitlines():
-        branches, length, name = line.split(" ", 2)
-        if any(blocks := list(itertools.islice(counts, int(length)))):
-            functions.append(_Function(name, branches, blocks))
+        kind, _, rest = line.partition(" ")
+        if kind == "target":
+            targets[next(counts)] = rest
+            continue
+        branches, length, calls, name = rest.split(" ", 3)
+        blocks = list(itertools.islice(counts, int(length)))
+        slots = [list(itertools.islice(counts, SLOT)) for _ in range(int(calls))]
+        callees = [
+            (number, targets[place], count)
+            for number, slot in enumerate(slots)
+            for place, count in itertools.batched(slot, 2, strict=True)
+            if count > 0 and place in targets
+        ]
+        functions += [_Function(name, branches, blocks, sorted(callees))] * any(blocks)
     return sorted(functions)
 
 
 def _as_text(functions: list[_Function], hot: int) -> bytes:
     lines = ["clang 1", f"hot {hot}"]
-    for name, branches, blocks in functions:
+    for name, branches, blocks, callees in functions:
         rows = itertools.batched(map(str, blocks), _COUNTS_ON_A_LINE, strict=False)
-        lines += [
-            "",
-            f"function {escape(name)} {branches}",
-            *(" ".join(("blocks", *r)) for r in rows),
-        ]
+        lines += ["", f"function {escape(name)} {branches}"]
+        lines += [" ".join(("blocks", *row)) for row in rows]
+        lines += [f"callee {number} {escape(callee)} {count}" for number, callee, count in callees]
     return "\n".join([*lines, ""]).encode()
 
 
