@@ -3,7 +3,8 @@
 
 // Whether `pointer` is, or is worked out from, a parameter.
 inline bool comes_from_caller(tree pointer, int depth = 0) {
-    if (TREE_CODE(pointer) == ADDR_EXPR || TREE_CODE(pointer) == MEM_REF || handled_component_p(pointer))
+    if (TREE_CODE(pointer) == ADDR_EXPR || TREE_CODE(pointer) == MEM_REF ||
+        handled_component_p(pointer))
         return comes_from_caller(TREE_OPERAND(pointer, 0), depth);
     if (TREE_CODE(pointer) != SSA_NAME || depth > 4)
         return false;
@@ -30,9 +31,11 @@ inline bool clears_memory(cgraph_node *node) {
     each_statement(node, [&](gimple *statement) {
         if (gimple_clobber_p(statement) || !gimple_vdef(statement))
             return;
-        bool stores_constant = gimple_assign_single_p(statement) && comes_from_caller(gimple_assign_lhs(statement)) &&
+        bool stores_constant = gimple_assign_single_p(statement) &&
+                               comes_from_caller(gimple_assign_lhs(statement)) &&
                                TREE_CONSTANT(gimple_assign_rhs1(statement));
-        bool zeroes_all = gimple_assign_single_p(statement) && comes_from_caller(gimple_assign_lhs(statement)) &&
+        bool zeroes_all = gimple_assign_single_p(statement) &&
+                          comes_from_caller(gimple_assign_lhs(statement)) &&
                           TREE_CODE(gimple_assign_rhs1(statement)) == CONSTRUCTOR;
         bool in_loop = bb_loop_depth(gimple_bb(statement));
         fills |= is_fill(statement) || zeroes_all ||
@@ -56,7 +59,8 @@ inline bool depends_on_thread(cgraph_node *node) {
     bool has_segment = false;
     each_statement(node, [&](gimple *statement) {
         gasm *assembly = dyn_cast<gasm *>(statement);
-        has_segment |= assembly && (strstr(gimple_asm_string(assembly), "fs:") || strstr(gimple_asm_string(assembly), "tpidr"));
+        has_segment |= assembly && (strstr(gimple_asm_string(assembly), "fs:") ||
+                                    strstr(gimple_asm_string(assembly), "tpidr"));
     });
     return has_segment;
 }
@@ -71,7 +75,8 @@ inline bool passes_on_a_pointer(cgraph_edge *call) {
 }
 
 // Those that `is_one` picks, and the callers that may inline them and so do the same.
-template <class Test, class Spreads> void add_with_callers(std::set<cgraph_node *> &all, Test is_one, Spreads spreads) {
+template <class Test, class Spreads>
+void add_with_callers(std::set<cgraph_node *> &all, Test is_one, Spreads spreads) {
     std::vector<cgraph_node *> found;
     for (cgraph_node *node : functions_with_bodies())
         if (is_one(node))

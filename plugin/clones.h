@@ -62,15 +62,16 @@ inline const char *obstacle_to_cloning(cgraph_node *node) {
     tree decl = node->decl, result = TREE_TYPE(TREE_TYPE(decl));
     if (!is_x86_64())
         return "the target is not x86-64";
-    if (has_own_target(node) || has_attribute(node, "always_inline") || has_attribute(node, "section") ||
-        has_own_level(node) || opt_for_fn(decl, flag_unsafe_math_optimizations) ||
-        opt_for_fn(decl, flag_associative_math))
+    if (has_own_target(node) || has_attribute(node, "always_inline") ||
+        has_attribute(node, "section") || has_own_level(node) ||
+        opt_for_fn(decl, flag_unsafe_math_optimizations) || opt_for_fn(decl, flag_associative_math))
         return "the source says how to compile it";
-    if (!tree_versionable_function_p(decl) || stdarg_p(TREE_TYPE(decl)) || DECL_STATIC_CHAIN(decl) ||
-        DECL_STRUCT_FUNCTION(decl)->calls_setjmp || DECL_EXTERNAL(decl) || node->calls_comdat_local ||
-        has_defining_assembly(node))
+    if (!tree_versionable_function_p(decl) || stdarg_p(TREE_TYPE(decl)) ||
+        DECL_STATIC_CHAIN(decl) || DECL_STRUCT_FUNCTION(decl)->calls_setjmp ||
+        DECL_EXTERNAL(decl) || node->calls_comdat_local || has_defining_assembly(node))
         return "GCC cannot copy it";
-    if (!VOID_TYPE_P(result) && (TREE_ADDRESSABLE(result) || variably_modified_type_p(result, decl)))
+    if (!VOID_TYPE_P(result) &&
+        (TREE_ADDRESSABLE(result) || variably_modified_type_p(result, decl)))
         return "its result cannot be passed on";
     for (cgraph_edge *call = node->callees; call; call = call->next_callee)
         if (gimple_call_builtin_p(call->call_stmt, BUILT_IN_RETURN_ADDRESS) ||
@@ -91,7 +92,8 @@ inline void emit_forwarding(basic_block block, cgraph_node *clone) {
         if (is_gimple_reg(given))
             arguments.safe_push(get_or_create_ssa_default_def(cfun, given));
         else
-            arguments.safe_push(is_gimple_reg_type(TREE_TYPE(given)) ? as_operand(&at, given) : given);
+            arguments.safe_push(is_gimple_reg_type(TREE_TYPE(given)) ? as_operand(&at, given)
+                                                                     : given);
     }
     gcall *call = gimple_build_call_vec(clone->decl, arguments);
     tree type = TREE_TYPE(TREE_TYPE(cfun->decl)), result = NULL_TREE;
@@ -127,8 +129,12 @@ inline tree cpu_variable() {
 inline basic_block emit_test(unsigned mask, tree_code code, profile_probability odds) {
     basic_block test = split_edge(single_succ_edge(ENTRY_BLOCK_PTR_FOR_FN(cfun)));
     gimple_stmt_iterator at = gsi_last_bb(test);
-    tree bits = as_operand(&at, fold_build2(BIT_AND_EXPR, unsigned_type_node, cpu_variable(), build_int_cst(unsigned_type_node, mask)));
-    gsi_insert_after(&at, gimple_build_cond(code, bits, build_zero_cst(unsigned_type_node), NULL_TREE, NULL_TREE), GSI_NEW_STMT);
+    tree bits = as_operand(&at, fold_build2(BIT_AND_EXPR, unsigned_type_node, cpu_variable(),
+                                            build_int_cst(unsigned_type_node, mask)));
+    gsi_insert_after(
+        &at,
+        gimple_build_cond(code, bits, build_zero_cst(unsigned_type_node), NULL_TREE, NULL_TREE),
+        GSI_NEW_STMT);
     basic_block taken = create_empty_bb(test);
     add_bb_to_loop(taken, test->loop_father);
     edge onward = single_succ_edge(test);
@@ -145,7 +151,8 @@ inline void emit_asking() {
     make_single_succ_edge(asking, next, EDGE_FALLTHRU);
     tree answer = make_ssa_name(unsigned_type_node);
     vec<tree, va_gc> *outputs = nullptr;
-    vec_safe_push(outputs, build_tree_list(build_tree_list(NULL_TREE, build_string(3, "=a")), answer));
+    vec_safe_push(outputs,
+                  build_tree_list(build_tree_list(NULL_TREE, build_string(3, "=a")), answer));
     gasm *assembly = gimple_build_asm_vec(ASK_THE_CPU, nullptr, outputs, nullptr, nullptr);
     gimple_asm_set_volatile(assembly, true);
     gimple_asm_set_inline(assembly, true);
@@ -160,7 +167,8 @@ inline void emit_dispatch(cgraph_node *node, const std::map<std::string, cgraph_
     push_cfun(DECL_STRUCT_FUNCTION(node->decl));
     free_dominance_info(CDI_DOMINATORS);
     for (auto &clone : clones) {
-        basic_block forwarding = emit_test(clone.first == "v3" ? 2 : 4, NE_EXPR, profile_probability::even());
+        basic_block forwarding =
+            emit_test(clone.first == "v3" ? 2 : 4, NE_EXPR, profile_probability::even());
         // Both ways keep the whole count, or the one not trained on would be optimised for size.
         forwarding->count = single_pred(forwarding)->count;
         emit_forwarding(forwarding, clone.second);
@@ -181,11 +189,13 @@ inline bool has_only_known_callers(cgraph_node *node) {
 
 inline std::vector<cgraph_node *> callers_of(cgraph_node *node) {
     std::vector<cgraph_node *> callers;
-    node->call_for_symbol_and_aliases([](cgraph_node *name, void *found) {
-        for (cgraph_edge *call = name->callers; call; call = call->next_caller)
-            static_cast<std::vector<cgraph_node *> *>(found)->push_back(call->caller);
-        return false;
-    }, &callers, true);
+    node->call_for_symbol_and_aliases(
+        [](cgraph_node *name, void *found) {
+            for (cgraph_edge *call = name->callers; call; call = call->next_caller)
+                static_cast<std::vector<cgraph_node *> *>(found)->push_back(call->caller);
+            return false;
+        },
+        &callers, true);
     return callers;
 }
 
@@ -214,8 +224,10 @@ class cloning {
     }
 
     void copy(cgraph_node *node, const std::string &level, const std::string &target) {
-        std::string features = (target.empty() || !is_tuned(node) ? "" : target + ",") + features_of(level);
-        cgraph_node *clone = private_copy(node, ("x86_64_" + level).c_str(), target_attribute(node, features));
+        std::string features =
+            (target.empty() || !is_tuned(node) ? "" : target + ",") + features_of(level);
+        cgraph_node *clone =
+            private_copy(node, ("x86_64_" + level).c_str(), target_attribute(node, features));
         if (!clone)
             return;
         mark(clones[node][level] = clone, ("warmtuner " + level).c_str());

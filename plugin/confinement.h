@@ -40,13 +40,15 @@ inline void leave_out_changed(confinement &wanted, std::vector<decision> &decisi
             whole.statements += part.statements;
         }
     for (auto &found : outlines) {
-        std::string branches = in_hex(found.second.branches), tuned = wanted.ran[checksum_of(found.first)];
+        std::string branches = in_hex(found.second.branches),
+                    tuned = wanted.ran[checksum_of(found.first)];
         report("outline", found.first, branches + in_hex(found.second.statements));
         if (!tuned.empty() && tuned != branches)
             wanted.changed.insert(found.first);
     }
     auto is_outdated = [&](const decision &made) { return wanted.changed.count(made.fields[0]); };
-    decisions.erase(std::remove_if(decisions.begin(), decisions.end(), is_outdated), decisions.end());
+    decisions.erase(std::remove_if(decisions.begin(), decisions.end(), is_outdated),
+                    decisions.end());
 }
 
 inline void mark_tuned(cgraph_node *node, const confinement &wanted) {
@@ -60,12 +62,16 @@ inline void mark_tuned(cgraph_node *node, const confinement &wanted) {
 // Whether the project's own build would be likely to inline it.
 inline bool is_small(cgraph_node *node) {
     int size = 0;
-    each_statement(node, [&](gimple *statement) { size += estimate_num_insns(statement, &eni_size_weights); });
-    int limit = DECL_DECLARED_INLINE_P(node->decl) ? param_max_inline_insns_single : param_max_inline_insns_auto;
+    each_statement(
+        node, [&](gimple *statement) { size += estimate_num_insns(statement, &eni_size_weights); });
+    int limit = DECL_DECLARED_INLINE_P(node->decl) ? param_max_inline_insns_single
+                                                   : param_max_inline_insns_auto;
     return !DECL_UNINLINABLE(node->decl) && size <= limit + 10;  // The call itself is saved.
 }
 
-inline bool has_loop(cgraph_node *node) { return number_of_loops(DECL_STRUCT_FUNCTION(node->decl)) > 1; }
+inline bool has_loop(cgraph_node *node) {
+    return number_of_loops(DECL_STRUCT_FUNCTION(node->decl)) > 1;
+}
 
 // Tuned and untuned code are never inlined into each other. So that neither loses its small
 // helpers, each side calls its own copy of them. Returns the copies that the tuned side got.
@@ -98,8 +104,10 @@ inline void give_tuned_target(cgraph_node *node, const confinement &wanted) {
         return;
     if (wanted.brings_fma)
         forbid_fusing(node);
-    std::string target = wanted.target + (wanted.brings_fma && !can_unfuse ? ",no-fma,no-avx512f" : "");
-    targetm.target_option.valid_attribute_p(node->decl, NULL_TREE, TREE_VALUE(target_attribute(node, target)), 0);
+    std::string target =
+        wanted.target + (wanted.brings_fma && !can_unfuse ? ",no-fma,no-avx512f" : "");
+    targetm.target_option.valid_attribute_p(node->decl, NULL_TREE,
+                                            TREE_VALUE(target_attribute(node, target)), 0);
 }
 
 // Before GCC reads the counts. Returns the tuned functions that have none.
@@ -116,7 +124,9 @@ inline std::vector<cgraph_node *> confine(const confinement &wanted) {
             uncounted.push_back(node);
         if (is_tuned(node) && !has_own_level(node)) {
             tree &known = options[is_changed][own_flags(node)];
-            known = known ? known : options_with(is_changed ? wanted.lasting_flags : wanted.flags, own_flags(node));
+            known = known ? known
+                          : options_with(is_changed ? wanted.lasting_flags : wanted.flags,
+                                         own_flags(node));
             DECL_FUNCTION_SPECIFIC_OPTIMIZATION(node->decl) = known;
             give_tuned_target(node, wanted);
         }
@@ -144,7 +154,9 @@ inline void call_own_inline_functions(const std::vector<cgraph_node *> &callers)
 inline void keep_apart() {
     for (cgraph_node *node : functions_with_bodies()) {
         if (!is_tuned(node) && opt_for_fn(node->decl, flag_branch_probabilities))
-            change_options(node, [](gcc_options &options, gcc_options &) { options.x_flag_branch_probabilities = 0; });
+            change_options(node, [](gcc_options &options, gcc_options &) {
+                options.x_flag_branch_probabilities = 0;
+            });
         for (cgraph_edge *call = node->callees; call; call = call->next_callee) {
             cgraph_node *callee = call->callee->ultimate_alias_target();
             if (callee->has_gimple_body_p() && is_tuned(callee) != is_tuned(node) &&

@@ -26,7 +26,8 @@ inline cgraph_node *copyable_callee(cgraph_edge *call) {
 }
 
 // A copy that only this unit can see.
-inline cgraph_node *private_copy(cgraph_node *node, const char *suffix, tree attributes = NULL_TREE) {
+inline cgraph_node *private_copy(cgraph_node *node, const char *suffix,
+                                 tree attributes = NULL_TREE) {
     return node->create_version_clone_with_body(vNULL, nullptr, nullptr, nullptr, nullptr, suffix,
                                                 attributes);
 }

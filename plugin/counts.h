@@ -8,11 +8,13 @@ const double UNRUN_ODDS = 1. / 512;
 // GCC aligns loops, and gives them registers, by their weight beside the function's hottest block.
 const double UNRUN_LOOP_SHARE = 1. / 64;
 
-// GCC finds a static function's counts by its file's path too, unless its name is said to be unique.
+// GCC finds a static function's counts by its file's path too, unless its name is said to be
+// unique.
 inline void count_by_name_alone(bool is_wanted) {
     static std::set<tree> claimed;
     for (cgraph_node *node : functions_with_bodies())
-        if (is_wanted ? !node->unique_name && claimed.insert(node->decl).second : claimed.count(node->decl))
+        if (is_wanted ? !node->unique_name && claimed.insert(node->decl).second
+                      : claimed.count(node->decl))
             node->unique_name = is_wanted;
 }
 
@@ -24,15 +26,18 @@ inline void call_nothing_cold() { set_hot_bb_threshold(1); }
 inline void give_odds_to_untaken(basic_block block) {
     edge branch;
     edge_iterator at;
-    auto is_untaken = [](edge way) { return !has_run(way->dest) && !(way->flags & EDGE_EH) && EDGE_COUNT(way->dest->succs); };
+    auto is_untaken = [](edge way) {
+        return !has_run(way->dest) && !(way->flags & EDGE_EH) && EDGE_COUNT(way->dest->succs);
+    };
     int untaken = 0;
-    FOR_EACH_EDGE(branch, at, block->succs)
+    FOR_EACH_EDGE (branch, at, block->succs)
         untaken += is_untaken(branch);
     if (!untaken || untaken == int(EDGE_COUNT(block->succs)))
         return;
     profile_probability odds = profile_probability::guessed_always().apply_scale(1, 1 / UNRUN_ODDS);
-    FOR_EACH_EDGE(branch, at, block->succs)
-        branch->probability = is_untaken(branch) ? odds.apply_scale(1, untaken) : branch->probability * odds.invert();
+    FOR_EACH_EDGE (branch, at, block->succs)
+        branch->probability =
+            is_untaken(branch) ? odds.apply_scale(1, untaken) : branch->probability * odds.invert();
 }
 
 // The flow into unrun blocks, spread through them by the odds that GCC had guessed.
@@ -47,10 +52,14 @@ inline void spread_flow(std::vector<double> &weights) {
             edge way;
             edge_iterator at;
             double flow = 0;
-            FOR_EACH_EDGE(way, at, block->preds) {
-                double odds = way->probability.initialized_p() ? way->probability.to_reg_br_prob_base() : 0;
-                double entering = weights[way->src->index] * std::max(odds, 1e-3) / REG_BR_PROB_BASE;
-                flow += way->flags & EDGE_EH ? 0 : has_run(way->src) ? std::max(entering, LEAST_COUNT) : entering;
+            FOR_EACH_EDGE (way, at, block->preds) {
+                double odds =
+                    way->probability.initialized_p() ? way->probability.to_reg_br_prob_base() : 0;
+                double entering =
+                    weights[way->src->index] * std::max(odds, 1e-3) / REG_BR_PROB_BASE;
+                flow += way->flags & EDGE_EH ? 0
+                        : has_run(way->src)  ? std::max(entering, LEAST_COUNT)
+                                             : entering;
             }
             weights[index] = flow;
         }
@@ -59,9 +68,10 @@ inline void spread_flow(std::vector<double> &weights) {
 inline void raise_unrun_loops(std::vector<double> &weights, double hottest) {
     std::map<class loop *, std::vector<int>> nests;
     basic_block block;
-    FOR_EACH_BB_FN(block, cfun) {
+    FOR_EACH_BB_FN (block, cfun) {
         class loop *outermost = nullptr;
-        for (class loop *around = block->loop_father; around && loop_outer(around); around = loop_outer(around))
+        for (class loop *around = block->loop_father; around && loop_outer(around);
+             around = loop_outer(around))
             if (around->header && !has_run(around->header))
                 outermost = around;
         if (outermost && !has_run(block))
@@ -81,16 +91,18 @@ inline void weigh_unrun_branches() {
     std::vector<double> weights(last_basic_block_for_fn(cfun));
     double hottest = 0;
     basic_block block;
-    FOR_ALL_BB_FN(block, cfun)
+    FOR_ALL_BB_FN (block, cfun)
         if (has_run(block)) {
-            hottest = std::max(hottest, weights[block->index] = COUNT_SCALE * block->count.to_gcov_type());
+            hottest = std::max(hottest,
+                               weights[block->index] = COUNT_SCALE * block->count.to_gcov_type());
             give_odds_to_untaken(block);
         }
     spread_flow(weights);
     raise_unrun_loops(weights, hottest);
-    FOR_ALL_BB_FN(block, cfun) {
+    FOR_ALL_BB_FN (block, cfun) {
         double weight = weights[block->index];
-        profile_count count = profile_count::from_gcov_type(weight ? std::min(std::max(weight, LEAST_COUNT), hottest) : 0);
+        profile_count count = profile_count::from_gcov_type(
+            weight ? std::min(std::max(weight, LEAST_COUNT), hottest) : 0);
         block->count = has_run(block) || !weight ? count : count.guessed();
     }
     update_max_bb_count();
@@ -107,8 +119,9 @@ inline void keep_inlined_blocks_warm() {
     for (int doubled = 0; doubled < 24 && !maybe_hot_count_p(cfun, least); doubled++)
         least += least;
     basic_block block;
-    FOR_ALL_BB_FN(block, cfun)
-        if (block->count.ipa_p() && !(block->count == profile_count::zero()) && block->count < least)
+    FOR_ALL_BB_FN (block, cfun)
+        if (block->count.ipa_p() && !(block->count == profile_count::zero()) &&
+            block->count < least)
             block->count = least;
     update_max_bb_count();
 }

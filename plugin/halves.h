@@ -11,17 +11,19 @@ const std::string OPAQUE = ".opaque";
 // What its object, its section or its other names mean to the linker would be lost by a move.
 inline bool is_anchored(cgraph_node *node) {
     tree decl = node->decl;
-    for (asm_node *text = symtab->first_asm_symbol(); text; text = static_cast<asm_node *>(text->next))
+    for (asm_node *text = symtab->first_asm_symbol(); text;
+         text = static_cast<asm_node *>(text->next))
         if (strstr(TREE_STRING_POINTER(text->asm_str), name_of(node).c_str()))
             return true;
     for (cgraph_edge *call = node->callers; call; call = call->next_caller)
         if (call->caller->thunk)
             return true;
-    return DECL_WEAK(decl) || node->get_comdat_group() || node->calls_comdat_local || node->has_aliases_p() ||
-           DECL_STATIC_CONSTRUCTOR(decl) || DECL_STATIC_DESTRUCTOR(decl) || DECL_PRESERVE_P(decl) ||
-           DECL_FUNCTION_VERSIONED(decl) || DECL_STATIC_CHAIN(decl) || DECL_STRUCT_FUNCTION(decl)->has_nonlocal_label ||
-           has_attribute(node, "section") || has_attribute(node, "target_clones") ||
-           has_attribute(node, "omp declare simd") || has_defining_assembly(node);
+    return DECL_WEAK(decl) || node->get_comdat_group() || node->calls_comdat_local ||
+           node->has_aliases_p() || DECL_STATIC_CONSTRUCTOR(decl) || DECL_STATIC_DESTRUCTOR(decl) ||
+           DECL_PRESERVE_P(decl) || DECL_FUNCTION_VERSIONED(decl) || DECL_STATIC_CHAIN(decl) ||
+           DECL_STRUCT_FUNCTION(decl)->has_nonlocal_label || has_attribute(node, "section") ||
+           has_attribute(node, "target_clones") || has_attribute(node, "omp declare simd") ||
+           has_defining_assembly(node);
 }
 
 inline bool is_used_as(symtab_node *node, ipa_ref_use use) {
@@ -34,22 +36,28 @@ inline bool is_used_as(symtab_node *node, ipa_ref_use use) {
 
 inline bool is_plain(varpool_node *node) {
     tree decl = node->decl;
-    return !TREE_THIS_VOLATILE(decl) && !DECL_PRESERVE_P(decl) && !DECL_WEAK(decl) && !DECL_COMMON(decl) &&
-           !DECL_THREAD_LOCAL_P(decl) && !node->get_section() && !node->alias && !node->has_aliases_p();
+    return !TREE_THIS_VOLATILE(decl) && !DECL_PRESERVE_P(decl) && !DECL_WEAK(decl) &&
+           !DECL_COMMON(decl) && !DECL_THREAD_LOCAL_P(decl) && !node->get_section() &&
+           !node->alias && !node->has_aliases_p();
 }
 
 // GCC may later reach an array through a pointer of its own making, so this is only for scalars.
 inline bool is_out_of_reach(varpool_node *node) {
-    return is_plain(node) && is_gimple_reg_type(TREE_TYPE(node->decl)) && !is_used_as(node, IPA_REF_ADDR);
+    return is_plain(node) && is_gimple_reg_type(TREE_TYPE(node->decl)) &&
+           !is_used_as(node, IPA_REF_ADDR);
 }
 
 // Nothing can tell two copies of such a table apart. One of labels belongs with its function.
 inline bool is_in_both_halves(varpool_node *node) {
     tree decl = node->decl;
-    auto find_label = [](tree *part, int *, void *) { return TREE_CODE(*part) == LABEL_DECL ? *part : NULL_TREE; };
-    bool is_fixed = is_plain(node) && !is_used_as(node, IPA_REF_STORE) && !is_used_as(node, IPA_REF_ADDR);
-    return !TREE_PUBLIC(decl) && (is_fixed || DECL_IN_CONSTANT_POOL(decl) ||
-                                  walk_tree_without_duplicates_1(&DECL_INITIAL(decl), find_label, nullptr, nullptr));
+    auto find_label = [](tree *part, int *, void *) {
+        return TREE_CODE(*part) == LABEL_DECL ? *part : NULL_TREE;
+    };
+    bool is_fixed =
+        is_plain(node) && !is_used_as(node, IPA_REF_STORE) && !is_used_as(node, IPA_REF_ADDR);
+    return !TREE_PUBLIC(decl) &&
+           (is_fixed || DECL_IN_CONSTANT_POOL(decl) ||
+            walk_tree_without_duplicates_1(&DECL_INITIAL(decl), find_label, nullptr, nullptr));
 }
 
 inline bool shows_its_value(varpool_node *node) {
@@ -89,7 +97,8 @@ class halves {
     void choose_moved() {
         std::set<cgraph_node *> barriers = find_barriers(), staying;
         for (cgraph_node *node : tuned_functions())
-            if (is_anchored(node) || (barriers.count(node) && (TREE_PUBLIC(node->decl) || node->address_taken)))
+            if (is_anchored(node) ||
+                (barriers.count(node) && (TREE_PUBLIC(node->decl) || node->address_taken)))
                 staying.insert(node);
         auto movable = [&] {
             std::vector<cgraph_node *> found;
@@ -122,7 +131,8 @@ class halves {
             ipa_ref *reference;
             for (unsigned i = 0; node->iterate_reference(i, reference); i++)
                 add(reference->referred);
-            for (cgraph_edge *call = function ? function->callees : nullptr; call; call = call->next_callee)
+            for (cgraph_edge *call = function ? function->callees : nullptr; call;
+                 call = call->next_callee)
                 add(call->callee);
         }
     }
@@ -170,7 +180,8 @@ class halves {
         DECL_VISIBILITY_SPECIFIED(decl) |= DECL_VISIBILITY(decl) != VISIBILITY_DEFAULT;
         DECL_EXTERNAL(decl) = 1;
         DECL_COMDAT(decl) = DECL_WEAK(decl) = DECL_COMMON(decl) = DECL_PRESERVE_P(decl) = 0;
-        node->force_output = node->forced_by_abi = node->externally_visible = node->no_reorder = false;
+        node->force_output = node->forced_by_abi = node->externally_visible = node->no_reorder =
+            false;
         node->resolution = LDPR_UNKNOWN;
         if (variable && decl_function_context(decl))  // Or LTO would take it for a local one.
             DECL_CONTEXT(decl) = NULL_TREE;
@@ -179,13 +190,15 @@ class halves {
         if (cgraph_node *function = dyn_cast<cgraph_node *>(node)) {
             function->release_body();
             function->remove_callees();
-            function->thunk = function->local = function->ifunc_resolver = function->calls_comdat_local = false;
+            function->thunk = function->local = function->ifunc_resolver =
+                function->calls_comdat_local = false;
             DECL_STATIC_CONSTRUCTOR(decl) = DECL_STATIC_DESTRUCTOR(decl) = 0;
             unmark(function, "always_inline");
         }
         DECL_INITIAL(decl) = NULL_TREE;
         node->remove_all_references();
-        node->definition = node->analyzed = node->alias = node->cpp_implicit_alias = node->symver = false;
+        node->definition = node->analyzed = node->alias = node->cpp_implicit_alias = node->symver =
+            false;
         TREE_STATIC(decl) = 0;
     }
 
@@ -202,13 +215,14 @@ class halves {
         int statements = 0;
         if (function && function->split_part)
             each_statement(function, [&](gimple *) { statements++; });
-        return std::to_string(moved.count(node)) + ":" + std::to_string(DECL_SOURCE_LINE(node->decl)) + ":" +
+        return std::to_string(moved.count(node)) + ":" +
+               std::to_string(DECL_SOURCE_LINE(node->decl)) + ":" +
                std::to_string(DECL_SOURCE_COLUMN(node->decl)) + ":" + std::to_string(statements);
     }
 
     void report_globals() {
         varpool_node *node;
-        FOR_EACH_VARIABLE(node) {
+        FOR_EACH_VARIABLE (node) {
             tree decl = node->decl, value = DECL_INITIAL(decl);
             if (!TREE_PUBLIC(decl))
                 continue;
@@ -218,7 +232,8 @@ class halves {
             if (!is_out_of_reach(node))
                 report("exposes", name_of(node));
             else if (is_defined(node) && !TREE_READONLY(decl) && !DECL_COMDAT(decl))
-                report("defines", name_of(node), value && tree_fits_shwi_p(value) ? std::to_string(tree_to_shwi(value)) : "");
+                report("defines", name_of(node),
+                       value && tree_fits_shwi_p(value) ? std::to_string(tree_to_shwi(value)) : "");
         }
     }
 
@@ -232,10 +247,11 @@ public:
         report_globals();
         for (symtab_node *node : used)
             if (TREE_PUBLIC(node->decl))
-                report(is_defined(node) && is_a<cgraph_node *>(node) ? "holds" : "uses", name_of(node));
+                report(is_defined(node) && is_a<cgraph_node *>(node) ? "holds" : "uses",
+                       name_of(node));
         share();
         symtab_node *node;
-        FOR_EACH_SYMBOL(node) {
+        FOR_EACH_SYMBOL (node) {
             varpool_node *variable = dyn_cast<varpool_node *>(node);
             if (!is_defined(node) || moved.count(node) || (variable && is_in_both_halves(variable)))
                 continue;
@@ -246,9 +262,11 @@ public:
         }
         symtab->clear_asm_symbols();
         for (cgraph_node *function : functions_with_bodies()) {
-            // Both would act on what they cannot see: the types of another unit, or tables of the rest.
+            // Both would act on what they cannot see: the types of another unit, or tables of the
+            // rest.
             change_options(function, [](gcc_options &options, gcc_options &) {
-                options.x_flag_ipa_modref = options.x_flag_devirtualize = options.x_flag_devirtualize_speculatively = 0;
+                options.x_flag_ipa_modref = options.x_flag_devirtualize =
+                    options.x_flag_devirtualize_speculatively = 0;
             });
             push_cfun(DECL_STRUCT_FUNCTION(function->decl));
             each_statement(function, [](gimple *statement) { update_stmt(statement); });
@@ -269,15 +287,18 @@ public:
             std::string name = name_of(node);
             const char *symbol = name.c_str();
             if (moved.count(node) && TREE_PUBLIC(node->decl))
-                fprintf(asm_out_file, "\t.weak %s\n\t.type %s, %%function\n%s:\n", symbol, symbol, symbol);
-            else if (!node->definition && !node->alias && !DECL_WEAK(node->decl) && name.rfind("__builtin_", 0) &&
-                     name.rfind("__atomic_", 0) && name.rfind("__sync_", 0)) {
+                fprintf(asm_out_file, "\t.weak %s\n\t.type %s, %%function\n%s:\n", symbol, symbol,
+                        symbol);
+            else if (!node->definition && !node->alias && !DECL_WEAK(node->decl) &&
+                     name.rfind("__builtin_", 0) && name.rfind("__atomic_", 0) &&
+                     name.rfind("__sync_", 0)) {
                 fprintf(asm_out_file, "\t.globl %s\n", symbol);
                 if (VAR_P(node->decl) && DECL_THREAD_LOCAL_P(node->decl))
                     fprintf(asm_out_file, "\t.type %s, %%tls_object\n", symbol);
             }
         }
-        fprintf(asm_out_file, "\t.globl %s\n\t.hidden %s\n%s:\t.long 0\n\t.popsection\n", unit.c_str(), unit.c_str(), unit.c_str());
+        fprintf(asm_out_file, "\t.globl %s\n\t.hidden %s\n%s:\t.long 0\n\t.popsection\n",
+                unit.c_str(), unit.c_str(), unit.c_str());
         for (symtab_node *node : used)
             if (moved.count(node)) {
                 TREE_PUBLIC(node->decl) = 1;
@@ -288,8 +309,9 @@ public:
     void share() {
         for (symtab_node *node : used) {
             varpool_node *variable = dyn_cast<varpool_node *>(node);
-            bool is_shared = moved.count(node) ? is_needed_by_the_rest(as_a<cgraph_node *>(node))
-                                               : is_defined(node) && !(variable && is_in_both_halves(variable));
+            bool is_shared = moved.count(node)
+                                 ? is_needed_by_the_rest(as_a<cgraph_node *>(node))
+                                 : is_defined(node) && !(variable && is_in_both_halves(variable));
             if (is_shared && !TREE_PUBLIC(node->decl))
                 promote(node);
             node->force_output |= is_shared && !moved.count(node);

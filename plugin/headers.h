@@ -78,7 +78,8 @@ inline bool has_attribute(cgraph_node *node, const char *name) {
 const char *const TUNED = "warmtuner tuned", *const UNFUSED = "warmtuner unfused";
 
 inline void mark(cgraph_node *node, const char *name) {
-    DECL_ATTRIBUTES(node->decl) = tree_cons(get_identifier(name), NULL_TREE, DECL_ATTRIBUTES(node->decl));
+    DECL_ATTRIBUTES(node->decl) =
+        tree_cons(get_identifier(name), NULL_TREE, DECL_ATTRIBUTES(node->decl));
 }
 
 inline void unmark(cgraph_node *node, const char *name) {
@@ -90,14 +91,14 @@ inline bool is_tuned(cgraph_node *node) { return has_attribute(node, TUNED); }
 inline std::vector<cgraph_node *> functions_with_bodies() {
     std::vector<cgraph_node *> functions;
     cgraph_node *node;
-    FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node)
+    FOR_EACH_FUNCTION_WITH_GIMPLE_BODY (node)
         functions.push_back(node);
     return functions;
 }
 
 template <class Visit> void each_statement(cgraph_node *node, Visit visit) {
     basic_block block;
-    FOR_EACH_BB_FN(block, DECL_STRUCT_FUNCTION(node->decl))
+    FOR_EACH_BB_FN (block, DECL_STRUCT_FUNCTION(node->decl))
         for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
             if (!is_gimple_debug(gsi_stmt(at)))
                 visit(gsi_stmt(at));

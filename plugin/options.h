@@ -7,7 +7,8 @@ template <class Change> void change_options(cgraph_node *node, Change change) {
     gcc_options options = global_options, explicitly = global_options_set;
     cl_optimization_restore(&options, &explicitly, opts_for_fn(node->decl));
     change(options, explicitly);
-    DECL_FUNCTION_SPECIFIC_OPTIMIZATION(node->decl) = build_optimization_node(&options, &explicitly);
+    DECL_FUNCTION_SPECIFIC_OPTIMIZATION(node->decl) =
+        build_optimization_node(&options, &explicitly);
 }
 
 inline std::vector<cl_decoded_option> decoded(const std::vector<std::string> &flags) {
@@ -23,12 +24,18 @@ inline std::vector<cl_decoded_option> decoded(const std::vector<std::string> &fl
 // What a function's `optimize` attributes and pragmas say, as flags.
 inline std::vector<std::string> own_flags(cgraph_node *node) {
     std::vector<std::string> flags;
-    for (tree said = DECL_ATTRIBUTES(node->decl); (said = lookup_attribute("optimize", said)); said = TREE_CHAIN(said))
+    for (tree said = DECL_ATTRIBUTES(node->decl); (said = lookup_attribute("optimize", said));
+         said = TREE_CHAIN(said))
         for (tree list = TREE_VALUE(said); list; list = TREE_CHAIN(list)) {
             tree value = TREE_VALUE(list);
-            for (const std::string &word : split(TREE_CODE(value) == STRING_CST ? TREE_STRING_POINTER(value) : "O", ',')) {
+            for (const std::string &word :
+                 split(TREE_CODE(value) == STRING_CST ? TREE_STRING_POINTER(value) : "O", ',')) {
                 bool is_level = ISDIGIT(word[0]) || word == "s";
-                flags.push_back((word[0] == '-' ? "" : word[0] == 'O' ? "-" : is_level ? "-O" : "-f") + word);
+                flags.push_back((word[0] == '-'   ? ""
+                                 : word[0] == 'O' ? "-"
+                                 : is_level       ? "-O"
+                                                  : "-f") +
+                                word);
             }
         }
     return flags;
@@ -36,13 +43,15 @@ inline std::vector<std::string> own_flags(cgraph_node *node) {
 
 inline bool has_own_level(cgraph_node *node) {
     std::vector<std::string> flags = own_flags(node);
-    return std::any_of(flags.begin(), flags.end(), [](const std::string &flag) { return flag[1] == 'O'; });
+    return std::any_of(flags.begin(), flags.end(),
+                       [](const std::string &flag) { return flag[1] == 'O'; });
 }
 
 // The options that a function would have if `flags` ended the command line, and its source said
 // `in_source`. A level resets all that it implies, and -fprofile-use turns on passes that the
 // project may have turned off. So the project's own choices are made again after them.
-inline tree options_with(const std::vector<std::string> &flags, const std::vector<std::string> &in_source) {
+inline tree options_with(const std::vector<std::string> &flags,
+                         const std::vector<std::string> &in_source) {
     std::vector<cl_decoded_option> all{save_decoded_options[0]}, again;
     for (unsigned i = 1; i < save_decoded_options_count; i++) {
         size_t index = save_decoded_options[i].opt_index;

@@ -61,7 +61,8 @@ inline void force_inlining(std::vector<decision> &decisions) {
         for (cgraph_edge *call = function.second->callees; call; call = call->next_callee)
             for (decision &made : decisions) {
                 cgraph_node *callee = call->callee->ultimate_alias_target();
-                if (!decides(made, "on", call) || (made.obstacle = obstacle_to_inlining(call, callee)))
+                if (!decides(made, "on", call) ||
+                    (made.obstacle = obstacle_to_inlining(call, callee)))
                     continue;
                 cgraph_node *copy = private_copy(callee, "forced");
                 DECL_DISREGARD_INLINE_LIMITS(copy->decl) = 1;

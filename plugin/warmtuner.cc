@@ -2,8 +2,9 @@
 //
 // Each argument follows -fplugin-arg-warmtuner-, and functions go by their assembler names.
 //
-//   ran=NAME[:BRANCHES],...          checksums of the functions that ran; only they get the next three
-//   flag=FLAG  target=TARGET  fma    an optimisation flag; a `target` attribute; it brings in FMA
+//   ran=NAME[:BRANCHES],...          checksums of the functions that ran; only they get the next
+//   three flag=FLAG  target=TARGET  fma    an optimisation flag; a `target` attribute; it brings in
+//   FMA
 //                                    (with `:` for each `=` of theirs)
 //   with-callees                     their callees count as having run
 //   clones=FUNCTION:v3,v4
@@ -102,7 +103,8 @@ void after_counts(cgraph_node *) {
     for (cgraph_node *node : functions_with_bodies())
         forbid_inlining(node, decisions);  // GCC has rebuilt the edges since the early pass.
     for (const decision &made : decisions)
-        report(made.obstacle ? "skipped" : "applied", made.kind, made.argument + " " + (made.obstacle ? made.obstacle : ""));
+        report(made.obstacle ? "skipped" : "applied", made.kind,
+               made.argument + " " + (made.obstacle ? made.obstacle : ""));
 }
 
 void after_inlining(cgraph_node *node) {
@@ -127,7 +129,8 @@ template <class Kind> struct step : Kind {
 };
 
 // A GIMPLE step runs on each function, and the others once.
-void add_step(void (*run)(cgraph_node *), opt_pass_type type, pass_positioning_ops position, const char *beside) {
+void add_step(void (*run)(cgraph_node *), opt_pass_type type, pass_positioning_ops position,
+              const char *beside) {
     pass_data data = {type, "*warmtuner", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0};
     register_pass_info info = {nullptr, beside, 1, position};
     if (type == GIMPLE_PASS)
@@ -141,7 +144,8 @@ void add_step(void (*run)(cgraph_node *), opt_pass_type type, pass_positioning_o
 // would make a reproducible build differ from one folder to the next.
 void leave_no_paths() {
     for (unsigned i = 1; i < save_decoded_options_count; i++)
-        for (size_t ours : {OPT_fplugin_, OPT_fplugin_arg_, OPT_fprofile_dir_, OPT_fprofile_prefix_path_, OPT_fprofile_use_})
+        for (size_t ours : {OPT_fplugin_, OPT_fplugin_arg_, OPT_fprofile_dir_,
+                            OPT_fprofile_prefix_path_, OPT_fprofile_use_})
             if (save_decoded_options[i].opt_index == ours)
                 save_decoded_options[i].opt_index = OPT_SPECIAL_ignore;
     if (given.count("hot"))
@@ -153,7 +157,8 @@ void leave_no_paths() {
 void name_unit_without_paths(void *, void *) {
     for (tree unit : all_translation_units)
         if (DECL_NAME(unit))
-            DECL_NAME(unit) = get_identifier(remap_debug_filename(IDENTIFIER_POINTER(DECL_NAME(unit))));
+            DECL_NAME(unit) =
+                get_identifier(remap_debug_filename(IDENTIFIER_POINTER(DECL_NAME(unit))));
 }
 
 bool read_argument(const std::string &key, std::string value) {
@@ -184,7 +189,8 @@ bool read_argument(const std::string &key, std::string value) {
 
 int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
     // The usual check also compares configure lines, which relocated installs rewrite.
-    if (strcmp(version->basever, gcc_version.basever) || strcmp(version->datestamp, gcc_version.datestamp))
+    if (strcmp(version->basever, gcc_version.basever) ||
+        strcmp(version->datestamp, gcc_version.datestamp))
         return 1;
     for (int i = 0; i < plugin->argc; i++)
         if (!read_argument(plugin->argv[i].key, plugin->argv[i].value ? plugin->argv[i].value : ""))
@@ -195,8 +201,12 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
     own_flag_lto = flag_lto;
     leave_no_paths();
     if (given.count("join")) {
-        register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { start_joining(hidden); }, nullptr);
-        register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { finish_joining(sealed); }, nullptr);
+        register_callback(
+            "warmtuner", PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { start_joining(hidden); },
+            nullptr);
+        register_callback(
+            "warmtuner", PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { finish_joining(sealed); },
+            nullptr);
     } else {
         add_step(before_early_inlining, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "einline");
         add_step(before_counts, SIMPLE_IPA_PASS, PASS_POS_INSERT_BEFORE, "profile");
@@ -204,7 +214,8 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
         add_step(after_counts, SIMPLE_IPA_PASS, PASS_POS_INSERT_AFTER, "profile");
     }
     if (given.count("hot"))
-        register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_START, name_unit_without_paths, nullptr);
+        register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_START, name_unit_without_paths,
+                          nullptr);
     add_step(after_inlining, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "ehdisp");
     add_step(after_vectorising, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "veclower2");
     return 0;
