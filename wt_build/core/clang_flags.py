@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 # Stands where GCC has its plugin's path.
 BUILT_IN = "built-in"
 TRAINING = "-fprofile-generate"
+# LLVM weighs a call against the size of its callee less the cold blocks, and we call none cold.
+OUR_DEFAULTS = {"inline-savings-multiplier": "128"}
 _FOR_NEWER_CPUS = ("arch", "isa", "fp-contract", "clones")
 # These become attributes of each function, which last until its code is generated.
 _FOR_EACH_FUNCTION = ("machine", "isa", "contract", "value", "lto")
@@ -70,7 +72,7 @@ def brings_fma(call: Call, rewrite: Rewrite) -> bool:
 
 
 def for_optimiser(choices: dict[str, str]) -> list[str]:
-    options = ((find_option(name), value) for name, value in choices.items())
+    options = ((find_option(name), value) for name, value in (OUR_DEFAULTS | choices).items())
     return [
         flag
         for option, value in options

@@ -19,6 +19,7 @@ The tuner goes by traits, not by names:
     +derived     it follows from other settings, and cannot be pinned
     +early       the plugin cannot give it to one function, mostly because it has acted by then
     +guest       it has another compiler build the unit
+    +inliner     with Clang, one unit's choice also holds where the hot units are joined
     +both        Clang has it as well as GCC
     +clang       only Clang has it, and it is one of LLVM's own if its form is `llvm`
     ?TRAIT       it does nothing unless an option with that trait is chosen
@@ -167,9 +168,11 @@ unroll-max-count llvm 2 2,4 +clang
 unroll-threshold llvm 3 50,600,2000 +clang
 unroll-partial-threshold llvm 3 100,400 +clang
 unroll-allow-peeling llvm 1 false +clang
-inline-threshold llvm 6 75,600,2000 +clang
-inlinehint-threshold llvm 2 600,2000 +clang
-hot-callsite-threshold llvm 4 400,1200,8000 +clang ?trained
+inline-threshold llvm 6 75,600,2000 +clang +inliner
+inlinehint-threshold llvm 2 600,2000 +clang +inliner
+hot-callsite-threshold llvm 4 400,1200,8000 +clang +inliner ?trained
+inline-savings-multiplier llvm 4 8,32,128,1024 +clang +inliner ?trained
+inline-enable-cost-benefit-analysis llvm 3 false +clang +inliner ?trained
 enable-nontrivial-unswitch llvm 1 true +clang
 unswitch-threshold llvm 2 0,300 +clang
 rotation-max-header-size llvm 1 4,64 +clang

@@ -12,6 +12,7 @@ from wt_build.core.llvm.module import Function, Module
 from wt_build.core.llvm.sides import tuned_unit
 from wt_build.core.llvm.syntax import DirectCall, suffixed, symbol, verbatim
 from wt_build.core.llvm.tuning import RAN
+from wt_build.core.options import find_option
 
 _LIKE_A_LAST_CALL = '"function-inline-threshold"="15000"'
 _INTEGERS = ("i8", "i16", "i32", "i64")
@@ -91,6 +92,9 @@ def join(
     _seal(module, sealed)
     choices = [{row[1]: row[2] for row in each.notes if row[0] == "choice"} for each in group]
     common = {n: v for n, v in choices[0].items() if all(c.get(n) == v for c in choices)}
+    for name, value in (pair for each in choices for pair in each.items()):
+        if (option := find_option(name)) and "inliner" in option.traits:
+            common[name] = value
     level = max(each["level"] if each["level"].isdigit() else "2" for each in choices)
     debug = dict.fromkeys(flag for halves in group for flag in halves.noted("debug"))
     steps = Steps(

@@ -59,7 +59,8 @@ class Clang(Driver):
 
     def defaults(self, call: Call, choices: dict[str, str]) -> dict[str, str]:
         """The table has no other value that is Clang's default."""
-        return {"level": choices.get("level", call.level), "tune": "generic"}
+        level = choices.get("level", call.level)
+        return clang_flags.OUR_DEFAULTS | {"level": level, "tune": "generic"}
 
     def plugin(self) -> str:
         return clang_flags.BUILT_IN
