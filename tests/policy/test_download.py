@@ -40,6 +40,7 @@ def hub(project):
         threading.Thread(target=server.serve_forever).start()
         project.env = dict.fromkeys(("HF_HOME", "XDG_CACHE_HOME"), str(project.root))
         project.env |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_TOKEN": "mine"}
+        project.env["HF_HUB_ETAG_TIMEOUT"] = "1500000000"
         yield server
         server.shutdown()
 

@@ -17,6 +17,7 @@ from wt_build.pretrained.header import DEFAULT_ENCODER
 from wt_build.processes import end_with_parent
 
 WEIGHTS = "model.safetensors"
+_LONGEST_WAIT_SECONDS = 86400
 # What the shipped policy was trained with: the revision, and the SHA-256 of its weights.
 PINNED = {
     DEFAULT_ENCODER: (
@@ -72,9 +73,11 @@ def fetch_weights(name: str, token: bool | None = False) -> bool | None:
     from huggingface_hub.errors import EntryNotFoundError, RepositoryNotFoundError
     from huggingface_hub.file_download import repo_folder_name
 
+    # People set this to years to mean no limit, and that overflows in the hub's HTTP client.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_SECONDS)
     url = hf_hub_url(name, WEIGHTS, revision=revision_of(name))
     try:
-        described = get_hf_file_metadata(url, token=token)
+        described = get_hf_file_metadata(url, token=token, timeout=constants.HF_HUB_ETAG_TIMEOUT)
     except RepositoryNotFoundError:
         if token is None or name in PINNED:
             raise
