@@ -23,7 +23,8 @@ RUN_SECONDS = 0.001
 
 
 def whole_space():
-    values = {name: o.values for name, o in all_options().items() if o.values != ["*"]}
+    values = {name: o.values for name, o in all_options().items() if o.is_for("gcc")}
+    values = {name: listed for name, listed in values.items() if listed != ["*"]}
     del values["fast-math"]
     switches = {name: "off" for name, listed in values.items() if listed == ["on", "off"]}
     return Space(

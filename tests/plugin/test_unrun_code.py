@@ -219,6 +219,18 @@ static void probe(int argc) {
     assert tuned(project, main, flags="-w")[1].run("./app").stdout.startswith("0\n")
 
 
+def test_a_global_that_is_written_through_a_pointer_is_not_taken_for_a_constant(project):
+    main = """int scaled(int), *volatile knob; void offer(void);
+static void probe(int argc) {
+    offer();
+    for (int i = 0; i < 5000; i++) *knob = i, v[7] += scaled(i);
+}"""
+    step = """int scale = 3; extern int *volatile knob;
+void offer(void) { knob = &scale; }
+int scaled(int n) { return n * scale; }"""
+    assert is_joined(tuned(project, main, step, flags="-g")[1])
+
+
 def test_a_wrapped_function_of_the_measured_product_stays_wrapped(project):
     files = {"mock.c": "unsigned __wrap_charge(unsigned n) { return 41; }"}
     main = """unsigned charge(unsigned);

@@ -93,7 +93,10 @@ def test_without_a_known_compiler_or_the_tool_it_builds_normally(project, front,
     configured = project.run(f"{front} cmake -B build -DCMAKE_MODULE_PATH=$PWD/cmake {RELEASE}")
     assert (configured.stdout.count("WarmTuner:"), configured.stderr) == (1, "")
     assert status in configured.stdout
-    assert "wt-cc" not in project.run("cmake --build build -v && build/app 1").stdout
+    assert (
+        "wt-cc"
+        not in project.run("cmake --build build -v && LD_LIBRARY_PATH=build build/app 1").stdout
+    )
 
 
 def test_ccache_as_a_rule_launcher_is_warned_of(project):

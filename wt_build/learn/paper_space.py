@@ -39,6 +39,7 @@ def narrowed(target: Target, space: Space) -> Space:
         values=values | {PROGRAM: {"level": ["3"]}},
         shares={scope: space.shares[scope] for scope in scopes},
         defaults=lambda scope, choices: defaults,
+        is_open=lambda scope, choices, option: True,
         instruction_sets=[],
         pinned={"level": "3"},
         options=_OPTIONS,

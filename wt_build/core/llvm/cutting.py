@@ -6,7 +6,14 @@ from wt_build.core.graphs import reachable
 from wt_build.core.llvm.barriers import OPAQUE, is_barrier
 from wt_build.core.llvm.module import PURITY, Function, Module, Variable
 from wt_build.core.llvm.sides import tuned_unit
-from wt_build.core.llvm.syntax import NAME, assembly_in, globals_in, suffixed, symbol
+from wt_build.core.llvm.syntax import (
+    NAME,
+    assembly_in,
+    globals_in,
+    is_debug_record,
+    suffixed,
+    symbol,
+)
 
 _DEFINES_SYMBOLS = re.compile(r"[A-Za-z_.][\w.$]*:|\.(?:\w*section|glob|macro|set|equ|symver)")
 _ACCESS = re.compile(rf" +(?:\S+ = (load) \w+|(store) \w+ [^@,]+), \S+ @({NAME}),[^@]*")
@@ -99,18 +106,19 @@ class Cut:
     def _text(self, held: set[str], preamble: list[str]) -> str:
         module = self._module
         whole = module.preamble, module.variables, module.functions
-        kept = [x if x.name in held else self._declared(x) for x in module.symbols]
-        kept = [x for x in kept if x.name in held or x.name not in self._special]
+        # Lists such as that of the constructors cannot be declared.
+        lists = {name for name in module.variables if name.startswith("llvm.")} - held
+        kept = [
+            x if x.name in held else self._declared(x)
+            for x in module.symbols
+            if x.name not in lists
+        ]
         module.preamble = preamble
         module.variables = {x.name: x for x in kept if isinstance(x, Variable)}
         module.functions = {x.name: x for x in kept if isinstance(x, Function)}
         text = str(module)
         module.preamble, module.variables, module.functions = whole
         return text
-
-    @property
-    def _special(self) -> set[str]:
-        return {name for name in self._module.variables if name.startswith("llvm.")}
 
     def _stand_ins(self, hot: set[str]) -> list[str]:
         """The linker must take the same members from archives, in the same order.
@@ -124,7 +132,9 @@ class Cut:
             is_defined = bool(each.body) if isinstance(each, Function) else each.is_defined
             if name in self.moved and not each.is_local:
                 lines += [f".weak {spelled}", f".type {spelled}, %function", f"{spelled}:"]
-            elif not (is_defined or each.has("extern_weak") or spelled in known.keys() - {name}):
+            elif not (
+                is_defined or each.has("extern_weak") or (spelled != name and spelled in known)
+            ):
                 lines.append(f".globl {spelled}")
         unit = self._unit
         lines += [f".globl {unit}", f".hidden {unit}", f"{unit}: .long 0", ".popsection"]
@@ -134,19 +144,20 @@ class Cut:
         """What the link needs to find the variables that keep their first value."""
         module, written = self._module, set()
         exposed = {name for each in module.variables for name in self._uses[each]}
+        exposed |= self._in_assembly
         for line in (x for function in module.definitions for x in function.body if "@" in x):
             if access := _ACCESS.fullmatch(line):
                 written |= {access[3]} if access[2] else set()
-            elif "dbg" not in line.partition("(")[0]:
+            elif not is_debug_record(line):
                 exposed.update(globals_in(line))
         notes = []
         for name, variable in module.variables.items():
-            if variable.is_local or name in self._special:
+            if variable.is_local or name.startswith("llvm."):
                 continue
             notes += [["mentions", symbol(name)], *[["writes", symbol(name)]] * (name in written)]
             value = re.fullmatch(r"i\d+ (-?\d+), align \d+(?:, !.*)?", variable.rest)
             is_plain = not (variable.is_replaceable or variable.is_shared_definition)
-            if name in exposed | self._in_assembly or "thread_local" in variable.traits:
+            if name in exposed or "thread_local" in variable.traits:
                 notes.append(["exposes", symbol(name)])
             elif value and is_plain:
                 notes.append(["defines", symbol(name), value[1]])

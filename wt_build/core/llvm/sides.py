@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from wt_build.core.llvm.module import Function, Module
-from wt_build.core.llvm.syntax import suffixed, verbatim
+from wt_build.core.llvm.syntax import is_debug_record, suffixed, verbatim
 
 _MARK = "wt-tuned"
 # In instructions from the front end. LLVM seldom inlines anything longer.
@@ -30,7 +30,7 @@ def _is_helper(module: Module, function: Function) -> bool:
         return False
     if module.has_attribute(function, "alwaysinline"):
         return True
-    length = sum("dbg_" not in line and "@llvm.dbg." not in line for line in function.body)
+    length = sum(not is_debug_record(line) for line in function.body)
     return length <= _LONGEST_HELPER and not module.has_attribute(function, "presplitcoroutine")
 
 

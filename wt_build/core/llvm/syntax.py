@@ -22,6 +22,10 @@ def opcode(line: str) -> str:
     return found[1] if (found := _OPCODE.match(line)) else ""
 
 
+def is_debug_record(line: str) -> bool:
+    return line.startswith("    #dbg_") or " @llvm.dbg." in line
+
+
 def globals_in(text: str) -> list[str]:
     return list(filter(None, _GLOBAL.findall(text)))
 

@@ -1,6 +1,6 @@
 """Narrows the option table to what this compiler, these units and the settings allow."""
 
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from wt_build.build.records import compiler_seconds
@@ -8,17 +8,15 @@ from wt_build.constants import FUNCTION_WEIGHT, PROGRAM_WEIGHT, SITE_WEIGHT
 from wt_build.core.decisions import (
     PROGRAM,
     Candidate,
-    guest_in,
     having,
-    kind_of,
-    made_at,
     options_with,
     unit_of,
     unit_scope,
 )
 from wt_build.core.errors import UserError
-from wt_build.core.options import OWN_COMPILER, all_options
+from wt_build.core.options import all_options
 from wt_build.pipeline.profile.context import describe
+from wt_build.pipeline.profile.offer import Offer
 from wt_build.pipeline.profile.survey import NarrowScopes, find_narrow_scopes, survey_units
 from wt_build.pipeline.profile.target import Target
 from wt_build.pipeline.record.session import Session
@@ -26,7 +24,6 @@ from wt_build.processes import CORES
 from wt_build.search.context import Context
 from wt_build.search.space import Space, options_for
 from wt_build.settings import Settings
-from wt_build.toolchain.probing import accepts
 
 _RUNS_OF_A_TRIAL = 3
 
@@ -85,20 +82,6 @@ def _trial_seconds(session: Session, target: Target, centre: Candidate, scope: s
     return compiler_seconds(compiled) / CORES + _RUNS_OF_A_TRIAL * baseline.workload.round_seconds
 
 
-def _instruction_sets(target: Target, cpu: str, cloned: list[str]) -> list[Candidate]:
-    """By a name for the CPU that all the compilers know."""
-    toolchains = [target.toolchain, *target.guests.values()]
-    ways = [
-        each.instruction_sets(cpu, cloned) for each in toolchains[: 1 if cpu != "native" else None]
-    ]
-
-    def is_known(way: list[Candidate]) -> bool:
-        names = (made_at(choice, PROGRAM).get("arch") for choice in way)
-        return all(accepts(t.path, [f"-march={n}"]) for n in names if n for t in toolchains)
-
-    return next(filter(is_known, ways), [])
-
-
 def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Space:
     """`narrow` is None where the plugin is not used."""
     settings, toolchain = session.settings, target.toolchain
@@ -110,45 +93,8 @@ def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Spa
                 f"{toolchain.identity} does not accept the pinned {name} = {value}. Unpin it."
             )
 
-    links = [link.call for link in session.baseline.links]
-
-    @cache
-    def open_under(guest: str, unit: str) -> set[str]:
-        return target.guests.get(guest, toolchain).open_options(target.units[unit].call, links)
-
-    def guests_of(unit: str) -> list[str]:
-        return [name for name, each in target.builder.guests.items() if unit in each.trainer.units]
-
-    def open_to(unit: str) -> dict[str, list[str]]:
-        """Under any of its compilers, each option with the values that all which have it take."""
-        found, guests = {}, guests_of(unit)
-        tables = [accepted, *(target.guests[name].accepted_values() for name in guests)]
-        for name in sorted(
-            {n for guest in ("", *guests) for n in open_under(guest, unit)} - denied
-        ):
-            listed = [table[name] for table in tables if name in table]
-            wanted = (*options[name].values, pinned.get(name))
-            found[name] = [
-                v for v in listed[0] if v in wanted and all(v in each for each in listed)
-            ]
-        choosable = options_with("guest") - denied if guests else ()
-        return found | {name: [OWN_COMPILER, *guests] for name in choosable}
-
-    def guest_at(scope: str, choices: dict[str, str]) -> tuple[str, str]:
-        unit, guest = unit_of(scope) or next(iter(target.hot)), guest_in(choices)
-        return guest * (guest in guests_of(unit)), unit
-
-    def defaults(scope: str, choices: dict[str, str]) -> dict[str, str]:
-        guest, unit = guest_at(scope, choices)
-        return target.guests.get(guest, toolchain).defaults(target.units[unit].call, choices)
-
-    def is_open(scope: str, choices: dict[str, str], option: str) -> bool:
-        guest, unit = guest_at(scope, choices)
-        has_form = options[option].form in target.guests.get(guest, toolchain).function_forms
-        is_spelled = scope == PROGRAM or option in open_under(guest, unit)
-        return is_spelled and (has_form or kind_of(scope) != "function")
-
-    by_unit = {unit: open_to(unit) for unit in target.hot}
+    offer = Offer(target, [link.call for link in session.baseline.links], options, pinned, denied)
+    by_unit = {unit: offer.values(unit) for unit in target.hot}
     values = {
         unit_scope(unit): {name: found[name] for name in found if not options[name].is_narrow}
         for unit, found in by_unit.items()
@@ -173,13 +119,13 @@ def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Spa
     return Space(
         values,
         shares,
-        defaults,
-        [] if is_closed else _instruction_sets(target, settings.cpu, cloned),
+        offer.defaults,
+        [] if is_closed else offer.instruction_sets(settings.cpu, cloned),
         pinned,
         toolchain.native_tuning(),
         has_plugin=narrow is not None,
         options=options,
         own_level=levels.pop() if len(levels) == 1 else "",
-        is_open=is_open,
+        is_open=offer.is_open,
         cost=partial(_trial_seconds, session, target),
     )
