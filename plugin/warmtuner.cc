@@ -2,10 +2,9 @@
 //
 // Each argument follows -fplugin-arg-warmtuner-, and functions go by their assembler names.
 //
-//   ran=NAME[:BRANCHES],...          checksums of the functions that ran; only they get the next
-//   three flag=FLAG  target=TARGET  fma    an optimisation flag; a `target` attribute; it brings in
-//   FMA
-//                                    (with `:` for each `=` of theirs)
+//   ran=NAME[:BRANCHES],...          checksums of the functions that ran; only they get these:
+//     flag=FLAG  target=TARGET       an optimisation flag; a `target` attribute (`:` for `=`)
+//     fma                            the target brings in FMA
 //   with-callees                     their callees count as having run
 //   clones=FUNCTION:v3,v4
 //   option=FUNCTION:NAME:VALUE
@@ -30,6 +29,7 @@
 #include "barriers.h"
 #include "halves.h"
 #include "joining.h"
+#include "exports.h"
 
 int plugin_is_GPL_compatible;
 
@@ -94,8 +94,10 @@ void after_counts(cgraph_node *) {
     make_clones(decisions, confined.target);
     if (confined.is_on)
         call_own_inline_functions(profile_arc_flag ? functions_with_bodies() : tuned_functions());
-    if (given.count("hot"))
+    if (given.count("hot")) {
         halves(given["hot"]).keep_hot_half();
+        call_own_exports();
+    }
     if (given.count("rest"))
         halves(given["rest"]).keep_rest();
     if (confined.is_on && !profile_arc_flag)

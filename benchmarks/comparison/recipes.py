@@ -59,6 +59,8 @@ def build_by_hand(
             shell(r"find . -type f -regex '.*\.\(c\|cc\|cpp\|cxx\)' -exec touch {} +", tree)
             shell(build, tree, PATH=path, MAKEFLAGS="-j2")
 
+    if "clang" in compiler and (tree / "libtool").exists():  # The same goes for its nm.
+        shell(f"sed -i 's|^NM=.*|NM={compiler.replace('clang', 'llvm-nm')}|' libtool", tree)
     if "PGO" not in parts:
         build_with("")
     elif "clang" in compiler:

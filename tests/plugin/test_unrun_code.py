@@ -50,6 +50,7 @@ app: main.o $(STEP) $(MORE) ; $({"CC" if suffix == "c" else "CXX"}) -o $@ $^ {li
     project.write(sources | {"Makefile": makefile, "warmtuner.toml": settings} | (files or {}))
     (own := project.clone(project.outside / "own")).run(MAKE)
     with target_of(project) as (target, session):
+        assert not target.plugin_problem
         artifact = target.builder.build(RECIPE)
         profile = annotated(session, target, artifact.profile)
         profile.products = {place.name: code for place, code in artifact.product_code.items()}
@@ -189,13 +190,41 @@ def test_other_links_are_joined_too(project, rules, flags, link):
 
 
 @pytest.mark.parametrize("exported", ["", "step;"])
-def test_a_library_joins_only_the_calls_that_nothing_can_replace(project, exported):
-    rules = """all: app
+def test_a_library_inlines_its_own_function_unless_the_loader_replaces_it(project, exported):
+    rules = """all: app mock.so
 app: libk.so ; $(CC) -o $@ ./$<
+mock.so: mock.c ; $(CC) -shared -o $@ $<
 libk.so: main.o step.o ; $(CC) -shared -Wl,--version-script=exports -o $@ $^"""
-    files = {"exports": f"{{ global: main; {exported} local: *; }};"}
-    tuned(project, files=files | {"Makefile": f"CFLAGS = -O2 -fPIC\n{rules}"})
+    files = {
+        "exports": f"{{ global: main; {exported} local: *; }};",
+        "mock.c": "unsigned step(unsigned a, unsigned b) { return 41; }",
+    }
+    own, _ = tuned(project, files=files | {"Makefile": f"CFLAGS = -O2 -g -fPIC\n{rules}"})
+    code = functions(project, "libk.so")
+    assert re.search(r"\t(shr|psrld) ", "".join(code[n] for n in code if n.startswith("spin")))
     assert is_joined(project, "libk.so") == (not exported)
+    replaced = project.run("LD_PRELOAD=./mock.so ./app").stdout
+    assert (replaced == "41\n") == bool(exported)
+    listed = "nm -DP --defined-only libk.so | cut -d' ' -f1,2 | sort"
+    assert project.run(listed).stdout == own.run(listed).stdout
+
+
+def test_an_exception_passes_a_librarys_call_of_its_own_export(project):
+    main = """#include <string>
+int check(int);
+void wipe(int *);
+int twice(int n) { return n + n; }
+static void probe(int argc) {
+    for (int i = 0; i < 9000; i++)
+        try { std::string s(40, 'a'); v[7] += check(twice(i)); wipe(&argc); } catch (int n) { v[7] ^= n; }
+}"""
+    step = "int check(int n) { if (n % 1000 == 0) throw n; return n * 3; }"
+    step += "void wipe(int *n) { *n = 0; }"  # No hot half holds it.
+    makefile = """CXXFLAGS = -O2 -g -fPIC
+app: libk.so ; $(CXX) -o $@ ./$<
+libk.so: main.o step.o ; $(CXX) -shared -o $@ $^"""
+    tuned(project, main, step, suffix="cc", files={"Makefile": makefile})
+    assert "_Z5checki.here" in project.run("nm libk.so").stdout
 
 
 def test_a_wipe_behind_a_volatile_pointer_stays(project):

@@ -63,10 +63,6 @@ def _must_be_made_again(done: Future[_Made]) -> bool:
     return not done.result().path.exists()
 
 
-def _timeout(usual_seconds: float) -> float:
-    return 10 + 15 * usual_seconds
-
-
 def _trains(profile: Profile) -> bool:
     return any("training" in unit.facts for unit in profile.units.values())
 
@@ -150,7 +146,9 @@ class Replay:
 
         def run(args: list[str]) -> tuple[int, bytes]:
             results.append(
-                result := self._run(record, args, _timeout(record.seconds), command.guest)
+                result := self._run(
+                    record, args, recording.timeout_for(record.seconds), command.guest
+                )
             )
             diagnosis = toolchain.diagnose(result.stderr)
             if diagnosis.is_evidence_stale:
@@ -189,13 +187,10 @@ class Replay:
         return _Made(output, seconds, toolchain.diagnose(messages).skipped)
 
     def _join(self, link: Link, args: list[str], plugin: str, output: Path) -> _Made:
-        record, results = link.record, []
-
-        def run(argv: list[str]) -> tuple[int, bytes]:
-            timeout = _timeout(compiler_seconds(link.compiles))
-            results.append(result := recording.run_beside(self._workspace, record, argv, timeout))
-            return not result.ok, result.stdout + result.stderr.encode()
-
+        record, results = link.record, list[Result]()
+        run = recording.tool_runner(
+            self._workspace, record, compiler_seconds(link.compiles), results
+        )
         self._workspace.may_hold_strays = True
         call, locate = Call(args, record.cwd), self._workspace.locator(record.cwd)
         scratch, others = self._workspace.new_folder(), (g.toolchain for g in self.guests.values())
@@ -230,7 +225,9 @@ class Replay:
         if attempt.plugin:
             return self._join(link, args, attempt.plugin, output)
         args += [*attempt.added, "-o", str(output)]
-        result = self._run(link.record, args, _timeout(compiler_seconds(link.compiles)))
+        result = self._run(
+            link.record, args, recording.timeout_for(compiler_seconds(link.compiles))
+        )
         require_built(result, "linking")
         return _Made(output, result.seconds)
 
@@ -290,7 +287,7 @@ class RealBuild:
     clean: str
 
     def build(self, profile: Profile) -> Artifact:
-        workspace, timeout = self.workspace, _timeout(self.usual_seconds)
+        workspace, timeout = self.workspace, recording.timeout_for(self.usual_seconds)
         environment = recording.shim_environment(workspace) | {"WARMTUNER": "strict"}
         if _trains(profile):
             environment["WARMTUNER_TRAIN"] = str(self.counters)

@@ -28,9 +28,7 @@ class GuestCompiler:
 
 
 def _call_for(workspace: Workspace, own: Toolchain, guest: Toolchain, record: Record) -> Call | str:
-    def run(argv: list[str]) -> tuple[int, bytes]:
-        result = recording.run_beside(workspace, record, argv, 10 + 15 * record.seconds)
-        return not result.ok, result.stdout + result.stderr.encode()
+    run = recording.tool_runner(workspace, record, record.seconds, [])
 
     def library_of(compiler: str, call: Call) -> dict[str, str]:
         is_cxx = "++" in call.sources[0].language

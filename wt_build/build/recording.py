@@ -9,6 +9,7 @@ from wt_build.build.interception import intercepting
 from wt_build.build.records import Record, load_records
 from wt_build.core.call import SOURCE_SUFFIXES
 from wt_build.core.errors import UserError
+from wt_build.core.halves import Run
 from wt_build.core.units import LOCK_FILE, OUTSIDE_PROJECT, PGO_FOLDER, SETTINGS_FILE
 from wt_build.sandbox.result import Result
 from wt_build.sandbox.workspace import Workspace
@@ -72,6 +73,22 @@ def run_beside(workspace: Workspace, record: Record, argv: list[str], timeout: f
     """In a recorded call's folder and environment."""
     environment = record.environment | {"LANGUAGE": "C", "WARMTUNER": "off"}
     return workspace.run(argv, record.cwd, environment, timeout)
+
+
+def timeout_for(usual_seconds: float) -> float:
+    return 10 + 15 * usual_seconds
+
+
+def tool_runner(
+    workspace: Workspace, record: Record, usual_seconds: float, results: list[Result]
+) -> Run:
+    """For whole commands beside a recorded call. Each one's result is added to `results`."""
+
+    def run(argv: list[str]) -> tuple[int, bytes]:
+        results.append(result := run_beside(workspace, record, argv, timeout_for(usual_seconds)))
+        return not result.ok, result.stdout + result.stderr.encode()
+
+    return run
 
 
 def record_build(

@@ -7,6 +7,7 @@ them, and one that patches it breaks their checksum, so they never stand in for 
 
 import os
 import struct
+from collections.abc import Callable, Iterator
 from zlib import crc32
 
 from wt_build.core import lock, plugin_flags
@@ -14,11 +15,10 @@ from wt_build.core.call import Call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
     from mmap import mmap
 
-    # Runs the call's compiler with other arguments, and gives its status and all that it printed.
-    Run = Callable[[list[str]], tuple[int, bytes]]
+# Runs a compiler or another tool with these words, and gives its status and all that it printed.
+Run = Callable[[list[str]], tuple[int, bytes]]
 
 MAGIC = b"WarmTuner halves\x01"
 # The sizes of the object, the rest, the hot half and the notes; then their checksum.
@@ -120,7 +120,7 @@ def _report_of(done: tuple[int, bytes]) -> tuple[list[list[str]], list[list[str]
     return cut, [list(map(lock.unescape, row)) for row in notes]
 
 
-def compile_halves(tuned: Call, own: Call, name: str, scratch: str, run: "Run") -> Halves | None:
+def compile_halves(tuned: Call, own: Call, name: str, scratch: str, run: Run) -> Halves | None:
     """None where no function can move, or the halves would not fit. Raises HalvesError."""
     common = [*tuned.without_outputs(), f"-frandom-seed={name}", "-c", "-o"]
     hot, rest = f"{scratch}/{name}-hot.o", f"{scratch}/{name}-rest.o"

@@ -10,19 +10,15 @@ import os
 from wt_build.core import link_line
 from wt_build.core.call import Call
 from wt_build.core.clang_flags import BUILT_IN
-from wt_build.core.halves import Halves, find_halves, require_success
+from wt_build.core.halves import Halves, Run, find_halves, require_success
 from wt_build.core.plan import Driver, mark_of
 from wt_build.core.plugin_flags import ARGUMENT
 from wt_build.core.response import write_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from wt_build.core.link_line import Locate
 
-    # Runs a command in the call's folder, and gives its status and all that it printed.
-    RunTool = Callable[[list[str]], tuple[int, bytes]]
 
 _LTO = (
     "-r", "-nostdlib", "-flto", "-flto-partition=none", "-flinker-output=nolto-rel",
@@ -54,7 +50,7 @@ class LinkRules:
 
 class HotLink:
     def __init__(
-        self, call: Call, drivers: list[Driver], scratch: str, run: "RunTool", locate: "Locate"
+        self, call: Call, drivers: list[Driver], scratch: str, run: Run, locate: "Locate"
     ) -> None:
         """The first of the `drivers` is the project's own, and links."""
         self._driver = drivers[0]

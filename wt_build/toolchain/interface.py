@@ -1,15 +1,13 @@
 """All that differs between compilers, as the tuner sees it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from wt_build.core.call import Call
 from wt_build.core.decisions import Candidate
+from wt_build.core.halves import Run
 from wt_build.core.profile import Profile
-
-# Runs the compiler with these arguments, and gives its status and its messages.
-type Run = Callable[[list[str]], tuple[int, bytes]]
 
 
 class Evidence(NamedTuple):

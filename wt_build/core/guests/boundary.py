@@ -5,7 +5,7 @@ import re
 
 from wt_build.core.call import Call
 from wt_build.core.guests import UnfitError
-from wt_build.core.guests.translation import Run
+from wt_build.core.halves import Run
 from wt_build.core.llvm.module import Module
 from wt_build.core.llvm.syntax import direct_call, opcode
 from wt_build.core.llvm.targets import has_wide_vector

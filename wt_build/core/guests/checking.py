@@ -3,8 +3,7 @@
 from wt_build.core.call import Call
 from wt_build.core.clang_flags import is_clang
 from wt_build.core.guests import UnfitError, boundary
-from wt_build.core.guests.translation import Run
-from wt_build.core.halves import HalvesError
+from wt_build.core.halves import HalvesError, Run
 from wt_build.core.llvm.compiling import front_end, reading_ir
 
 

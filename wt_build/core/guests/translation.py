@@ -1,13 +1,9 @@
 """Spells a compile for a guest, so that it means what it does to the project's own compiler."""
 
-from collections.abc import Callable
-
 from wt_build.core.call import Call
 from wt_build.core.guests import UnfitError
+from wt_build.core.halves import Run
 from wt_build.core.options import ISA_EXTENSIONS
-
-# Runs a compiler with these arguments, and gives its status and all that it printed.
-Run = Callable[[list[str]], tuple[int, bytes]]
 
 # GCC and Clang read these alike. A switch stands for its `no-` form too.
 _SHARED = frozenset(

@@ -8,13 +8,12 @@ from wt_build.core import clang_flags, own_flags, plugin_flags
 from wt_build.core.call import Call
 from wt_build.core.clang_flags import Rewrite
 from wt_build.core.files import write_whole
-from wt_build.core.halves import Halves, HalvesError, notes_on, require_success
+from wt_build.core.halves import Halves, HalvesError, Run, notes_on, require_success
 from wt_build.core.llvm import sides, targets, training
 from wt_build.core.llvm.cutting import Cut
 from wt_build.core.llvm.module import Module
 from wt_build.core.llvm.tuning import tune
 
-Run = Callable[[list[str]], tuple[int, bytes]]
 AS_TEXT = ["-S", "-emit-llvm", "-Qunused-arguments"]
 NO_PASSES = ["-Xclang", "-disable-llvm-passes"]
 _REMARKS = ("-R", "-fsave-optimization-record", "-foptimization-record")

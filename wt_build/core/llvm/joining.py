@@ -4,13 +4,13 @@ import os
 from collections import Counter
 
 from wt_build.core import clang_flags
-from wt_build.core.halves import Halves, require_success
-from wt_build.core.llvm import targets
+from wt_build.core.halves import Halves, Run, require_success
+from wt_build.core.llvm import exports, targets
 from wt_build.core.llvm.barriers import OPAQUE
-from wt_build.core.llvm.compiling import AS_TEXT, NO_PASSES, Run, Steps, reading_ir
+from wt_build.core.llvm.compiling import AS_TEXT, NO_PASSES, Steps, reading_ir
 from wt_build.core.llvm.module import Function, Module
 from wt_build.core.llvm.sides import tuned_unit
-from wt_build.core.llvm.syntax import DirectCall, suffixed, symbol, verbatim
+from wt_build.core.llvm.syntax import DirectCall, suffixed, symbol
 from wt_build.core.llvm.tuning import RAN
 from wt_build.core.options import find_option
 
@@ -18,9 +18,19 @@ _LIKE_A_LAST_CALL = '"function-inline-threshold"="15000"'
 _INTEGERS = ("i8", "i16", "i32", "i64")
 
 
-def _route_calls(module: Module, caller: Function, replaceable: set[str]) -> None:
-    """A call of a barrier stays a call. So does one to another unit that never ran, or that the
-    loader may redirect.
+def _best_version(module: Module, callee: Function, level: str) -> Function:
+    levels = ["v4", "v3", targets.BASE]
+    lower = levels[levels.index(level) :] if level else []
+    versions = (module.functions.get(suffixed(callee.name, each)) for each in lower)
+    return next(filter(None, versions), callee)
+
+
+def _route_calls(
+    module: Module, caller: Function, replaceable: set[str], tested: dict[Function, Function]
+) -> None:
+    """A call of a barrier stays a call. So does one to another unit that never ran.
+
+    `tested` gets each version of an exported function that is called behind a test.
     """
     unit, level = tuned_unit(module, caller), targets.clone_level(module, caller)
 
@@ -29,18 +39,17 @@ def _route_calls(module: Module, caller: Function, replaceable: set[str]) -> Non
         if not (callee and callee.body):
             return None
         is_open = not module.has_attribute(callee, OPAQUE)
-        if is_open and tuned_unit(module, callee) == unit:
+        is_near = tuned_unit(module, callee) == unit
+        if is_open and is_near and module.is_final(callee):
             return None
-        has_run = RAN in module.attributes_in(call.after_arguments)
-        if is_open and has_run and callee.name not in replaceable:
-            levels = ["v4", "v3", targets.BASE]
-            lower = levels[levels.index(level) :] if level else []
-            versions = (suffixed(callee.name, each) for each in lower)
-            return call.to(next(filter(module.functions.__contains__, versions), callee.name))
-        opaque = verbatim(callee.name)
-        if opaque not in module.functions:
-            module.add(callee.declaration(opaque, callee.qualifiers))
-        return call.to(opaque)
+        if is_open and (is_near or RAN in module.attributes_in(call.after_arguments)):
+            version = _best_version(module, callee, level)
+            if callee.name not in replaceable:
+                return call.to(version.name)
+            if exports.can_be_tested(callee) and " musttail " not in call.line:
+                tested[version] = callee
+                return call.to(exports.tested_name(version.name))
+        return call.to(exports.opaque_name(module, callee))
 
     caller.edit_calls(routed)
 
@@ -84,11 +93,14 @@ def join(
     module = Module.read(linked)
     exported = (f for f in module.definitions if hidden is not None and module.may_be_interposed(f))
     replaceable = {f.name for f in exported if symbol(f.name) not in (hidden or ())}
+    tested: dict[Function, Function] = {}
     for function in module.definitions:
         if module.may_be_interposed(function) and function.name not in replaceable:
             function.qualifiers.insert(0, "dso_local")
-        _route_calls(module, function, replaceable)
+        _route_calls(module, function, replaceable, tested)
     _favour_single_calls(module)
+    for version, callee in tested.items():
+        exports.add_test(module, callee, version)
     _seal(module, sealed)
     choices = [{row[1]: row[2] for row in each.notes if row[0] == "choice"} for each in group]
     common = {n: v for n, v in choices[0].items() if all(c.get(n) == v for c in choices)}

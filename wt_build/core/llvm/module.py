@@ -12,6 +12,7 @@ from wt_build.core.llvm.syntax import (
     items,
     leading_type,
     renamed,
+    signature,
 )
 
 _QUALIFIERS = (
@@ -168,6 +169,9 @@ class Module:
     def pointer(self, pointee: str) -> str:
         """Later parsers read a typed pointer as `ptr`."""
         return f"{pointee}*" if self._has_typed_pointers else "ptr"
+
+    def pointer_to(self, function: Function) -> str:
+        return self.pointer(signature(function.result, function.parameters))
 
     def flag(self, name: str) -> str:
         """The number of the module flag's node; empty if there is none."""

@@ -37,7 +37,7 @@ def _dispatcher(
 
     body = ["test0:"]
     for number, (target, count) in enumerate(targets):
-        own = module.pointer(signature(target.result, target.parameters))
+        own = module.pointer_to(target)
         callee = (
             f"@{target.name}" if own == pointer else f"bitcast ({own} @{target.name} to {pointer})"
         )

@@ -3,6 +3,7 @@
 import re
 
 NAME = r'"[^"]*"|[-\w$.]+'
+LIKELY = ', !prof !{!"branch_weights", i32 2000, i32 1}'
 # Strings are matched so that nothing inside them is.
 _GLOBAL = re.compile(rf'@({NAME})|"[^"]*"')
 _BRACKET = re.compile(r'"[^"]*"|[][(){}<>,]')

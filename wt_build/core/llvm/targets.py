@@ -5,7 +5,7 @@ import re
 from wt_build.core.cpu_test import ASK_THE_CPU, EXTENSIONS
 from wt_build.core.llvm.module import PURITY, Function, Module
 from wt_build.core.llvm.sides import has_label_addresses
-from wt_build.core.llvm.syntax import direct_call, opcode, result_type, suffixed
+from wt_build.core.llvm.syntax import LIKELY, direct_call, opcode, result_type, suffixed
 
 BASE = "base"
 _UNFUSED, _CLONE = '"wt-unfused"', "wt-clone"
@@ -18,7 +18,6 @@ _LOOKS_AT_ITS_FRAME = (
     "llvm.eh.return",
     "llvm.coro.",
 )
-_LIKELY = ', !prof !{!"branch_weights", i32 2000, i32 1}'
 _ANSWERS = {"v3": 3, "v4": 7}
 
 
@@ -108,7 +107,7 @@ def _dispatching(module: Module, function: Function, levels: list[str]) -> list[
         "wt.entry:",
         f"  %wt.known = load atomic i32, {known} unordered, align 4",
         "  %wt.asked = icmp ne i32 %wt.known, 0",
-        f"  br i1 %wt.asked, label %wt.test.{levels[0]}, label %wt.ask{_LIKELY}",
+        f"  br i1 %wt.asked, label %wt.test.{levels[0]}, label %wt.ask{LIKELY}",
         "wt.ask:",
         f'  %wt.answer = call i32 asm sideeffect "{question}", "={{ax}},~{{flags}}"()',
         f"  store atomic i32 %wt.answer, {known} unordered, align 4",
@@ -122,7 +121,7 @@ def _dispatching(module: Module, function: Function, levels: list[str]) -> list[
         if following:
             body += [
                 f"  %wt.is.{level} = icmp uge i32 %wt.level, {_ANSWERS[level]}",
-                f"  br i1 %wt.is.{level}, label %wt.{level}, label %wt.test.{following}{_LIKELY}",
+                f"  br i1 %wt.is.{level}, label %wt.{level}, label %wt.test.{following}{LIKELY}",
                 f"wt.{level}:",
             ]
         result = "" if kind == "void" else f"%wt.result.{level}"

@@ -100,7 +100,7 @@ def _listing(module: Module, targets: list[Function], array: str) -> str:
     """Stores each one's place in the program, by which a slot's target can be named."""
     lines = []
     for number, target in enumerate(targets):
-        pointer = module.pointer(signature(target.result, target.parameters))
+        pointer = module.pointer_to(target)
         lines += [
             f"  %at{number} = {_place(module, array, number)}",
             f"  %whole{number} = ptrtoint {pointer} @{target.name} to i64",

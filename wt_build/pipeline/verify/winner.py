@@ -43,7 +43,7 @@ def verify(
         if is_stored and is_stored_confirmed:
             return Verdict(is_stored=True)
         notes = [f"A faster candidate was rejected: {error}" for error in errors]
-        alone = evaluator.log.best_without("guest")
+        alone = evaluator.log.best_without("guest") if trial.profile.guests else BASELINE
         try:
             with session.stage("checking the ordinary build"):
                 builds = rebuild(session, target, trial, is_stored, alone=alone)

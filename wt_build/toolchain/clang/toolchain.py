@@ -8,13 +8,13 @@ from pathlib import Path
 
 from wt_build.core import clang_flags
 from wt_build.core.call import Call
-from wt_build.core.halves import HalvesError
+from wt_build.core.halves import HalvesError, Run
 from wt_build.core.llvm.compiling import front_end, reading_ir
 from wt_build.core.llvm.training import COUNTERS
 from wt_build.toolchain.clang import counters
 from wt_build.toolchain.clang.survey import functions_and_calls
-from wt_build.toolchain.driver import Driver, skipped_in
-from wt_build.toolchain.interface import Diagnosis, Evidence, Run, Survey
+from wt_build.toolchain.common import GccLike, skipped_in
+from wt_build.toolchain.interface import Diagnosis, Evidence, Survey
 from wt_build.toolchain.probing import ask
 
 # From -O2 up, so asking for them would build the same code again.
@@ -40,7 +40,7 @@ def _linker_plugin(compiler: str) -> list[str]:
     return ["--plugin", found[1]] if found and os.path.exists(found[1]) else []
 
 
-class Clang(Driver):
+class Clang(GccLike):
     needs_plugin = has_fat_objects = False
     function_forms = ()
     counter_suffixes = (COUNTERS, ".profraw")

@@ -4,16 +4,17 @@ from pathlib import Path
 
 from wt_build.core import gcc_flags, own_flags, plugin_flags
 from wt_build.core.call import Call
+from wt_build.core.halves import Run
 from wt_build.shim import harvest
-from wt_build.toolchain.driver import Driver, skipped_in
+from wt_build.toolchain.common import GccLike, skipped_in
 from wt_build.toolchain.gcc import queries
 from wt_build.toolchain.gcc.counters import as_text, functions_that_ran
-from wt_build.toolchain.interface import Diagnosis, Evidence, Run, Survey
+from wt_build.toolchain.interface import Diagnosis, Evidence, Survey
 
 _SHAPES_DEFAULTS = ("level", "arch", "isa")
 
 
-class Gcc(Driver):
+class Gcc(GccLike):
     needs_plugin = has_fat_objects = True
     function_forms = ("switch", "param")
     counter_suffixes = (".gcda",)

@@ -19,7 +19,7 @@ def skipped_in(messages: str) -> tuple[str, ...]:
     return tuple(f"{row[1]}={row[2]}" for row in report if row[0] == "skipped")
 
 
-class Driver:
+class GccLike:
     def __init__(
         self, path: str, settings: Callable[[str, tuple[str, ...]], dict[str, str]]
     ) -> None:
