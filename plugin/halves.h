@@ -245,6 +245,9 @@ public:
 
     void keep_hot_half() {
         report_globals();
+        for (cgraph_node *node : tuned_functions())
+            if (is_defined(node) && !moved.count(node))
+                report("stays", source_name(node));
         for (symtab_node *node : used)
             if (TREE_PUBLIC(node->decl))
                 report(is_defined(node) && is_a<cgraph_node *>(node) ? "holds" : "uses",

@@ -32,8 +32,8 @@ REACHED_SHARE, LEAST_REACHED_SHARE, MOST_REACHED_UNITS = 0.995, 0.002, 64
 LEAST_OWN_SHARE = 0.02
 # Each unit that is surveyed costs a compile before the first trial.
 MOST_SURVEYED_UNITS = 4
-# The share from which a function counts as hot, and from which it gets options of its own.
-HOT_FUNCTION_SHARE, OWN_OPTIONS_SHARE = 0.03, 0.1
+# The share from which a function counts as hot, and can get options of its own.
+HOT_FUNCTION_SHARE = 0.03
 # Clones triple a function's size, and each call site thins out the samples for the rest.
 MOST_CLONES, MOST_SITES = 40, 6
 # The share of the samples for each kind of scope, beside a unit's 1. The program has few options
@@ -50,8 +50,6 @@ LIKELY_ODDS, LATEST_RECIPE_SHARE = 0.3, 0.5
 RECIPES_PER_GROUP = 2
 # Where a trial takes this share of the search, recipes are built in pairs to keep the cores busy.
 SLOW_TRIAL_SHARE = 0.01
-# A recipe that makes every later trial this many times as slow waits for this share of the search.
-SLOWING_FACTOR, SLOWING_RECIPE_SHARE = 2.5, 0.6
 # Each unit that is tried with another compiler costs a trial. They are spread over this share.
 MOST_SWAPPED_UNITS, SWAPPING_SHARE = 6, 0.4
 
@@ -63,6 +61,23 @@ SHARE_EXPONENT = 1.5
 ODDS_OF_RETRAINING = 0.15
 # For a choice that has left the code as it was, and for taking a choice back.
 ODDS_OF_IDLE_CHOICE, ODDS_OF_UNSETTING = 0.05, 0.05
+
+# For each time that a choice has been tried at a scope, so that all get their turn early.
+ODDS_OF_TRIED_CHOICE = 0.3
+
+# ---- Screening ----
+
+# A shorter run, or a smaller share of one, gets too few profiler samples to show a gain.
+SHORTEST_SCREENED_RUN, LEAST_SCREENED_SHARE = 0.04, 0.05
+# Beside the best, what a unit's share must be worth for each second of compiling it.
+LEAST_SCREENED_WORTH = 0.2
+# A lead is bisected anyway, so a screened sample can hold more changes than another.
+SCREENING_CROWD = 1.5
+# Groups of screening trials for each group that is timed as a whole.
+SCREENINGS_PER_GROUP = 2
+# In standard errors, and the part of a lead's gain for which a half takes its place.
+LEAD_ERRORS, KEPT_BY_HALF = 2.0, 0.6
+FEWEST_PROFILED_ROUNDS, MOST_PROFILED_ROUNDS = 2, 4
 
 # ---- Timing ----
 

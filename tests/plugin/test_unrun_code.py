@@ -216,7 +216,8 @@ void wipe(int *);
 int twice(int n) { return n + n; }
 static void probe(int argc) {
     for (int i = 0; i < 9000; i++)
-        try { std::string s(40, 'a'); v[7] += check(twice(i)); wipe(&argc); } catch (int n) { v[7] ^= n; }
+        try { std::string s(40, 'a'); v[7] += check(twice(i)); wipe(&argc); }
+        catch (int n) { v[7] ^= n; }
 }"""
     step = "int check(int n) { if (n % 1000 == 0) throw n; return n * 3; }"
     step += "void wipe(int *n) { *n = 0; }"  # No hot half holds it.

@@ -22,23 +22,8 @@ def trials_where_lto_costs(seconds, **more):
     return evaluator, [LTO in trial.candidate for trial in evaluator.log.trials if trial.scope]
 
 
-def test_costly_lto_comes_late_and_on_top_of_what_the_samples_found():
-    evaluator, with_lto = trials_where_lto_costs(10)
-    assert with_lto == sorted(with_lto)
-    assert 0.4 < with_lto.count(False) / len(with_lto) < 0.8
-    found = [t for t in evaluator.log.incumbents if LTO not in t.candidate][-1]
-    assert found.scope
-    assert found.candidate | {LTO} in [trial.candidate for trial in evaluator.log.trials]
-    assert LTO in evaluator.incumbent.candidate
-
-
-def test_lto_comes_sooner_where_it_would_not_end_in_time():
-    assert LTO in trials_where_lto_costs(30)[0].incumbent.candidate
-
-
-def test_cheap_or_pinned_lto_is_there_from_the_start():
-    assert all(trials_where_lto_costs(1.5)[1])
-    assert all(trials_where_lto_costs(10, pinned={"lto": "on"})[1])
+def test_lto_is_there_from_the_start():
+    assert all(trials_where_lto_costs(10)[1])
 
 
 def test_a_recipe_that_cannot_end_in_time_is_skipped():

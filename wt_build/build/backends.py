@@ -1,4 +1,4 @@
-"""Builds a profile in the workspace: by replaying recorded calls, or else by the real build."""
+"""Builds a profile in the workspace, by replaying the recorded calls that it changes."""
 
 import contextlib
 import os
@@ -6,13 +6,14 @@ import shutil
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from wt_build.build import recording
 from wt_build.build.artifact import SHORTAGE, Artifact, StaleDataError, TrialError, require_built
+from wt_build.build.cache import BuildCache, Made
 from wt_build.build.graph import Link, Object
 from wt_build.build.guests import GuestCompiler
 from wt_build.build.modules import private_interfaces
@@ -27,16 +28,19 @@ from wt_build.core.halves import Halves, HalvesError, compile_halves
 from wt_build.core.hot_link import HotLink, LinkRules
 from wt_build.core.llvm.compiling import compile_tuned
 from wt_build.core.plan import Attempt, Driver, links_a_counting_library, plan_compile, plan_link
-from wt_build.core.profile import Profile, Unit, write_profiles
+from wt_build.core.profile import Profile, Unit
 from wt_build.core.response import write_words
 from wt_build.core.staleness import BINARY
 from wt_build.core.units import file_stem
 from wt_build.processes import CORES
 from wt_build.sandbox.result import Result
 from wt_build.sandbox.runners import Cancelled
-from wt_build.sandbox.snapshot import Snapshot
 from wt_build.sandbox.workspace import Workspace
 from wt_build.toolchain.interface import Toolchain
+
+# What debug information adds to a compile, and the rest of a unit beside the whole of it.
+_DEBUGGING_FACTOR, _REST_SHARE = 1.25, 0.6
+_NO_DEBUGGING = "-g0"
 
 
 class Backend(Protocol):
@@ -49,22 +53,14 @@ class _Command(NamedTuple):
     half: str = ""
     rewrite: Rewrite | None = None
     guest: str = ""
+    # The checksum of its evidence, or None for a command whose object is not to be kept.
+    evidence: str | None = None
 
 
-class _Made(NamedTuple):
-    path: Path
-    seconds: float
-    skipped: tuple[str, ...] = ()
-
-
-def _must_be_made_again(done: Future[_Made]) -> bool:
+def _must_be_made_again(done: Future[Made]) -> bool:
     if error := done.exception():
         return isinstance(error, Cancelled) or getattr(error, "reason", "") == SHORTAGE
     return not done.result().path.exists()
-
-
-def _trains(profile: Profile) -> bool:
-    return any("training" in unit.facts for unit in profile.units.values())
 
 
 def _for_compiler(name: str, unit: Unit, compiler: str) -> str:
@@ -80,8 +76,17 @@ class Replay:
     """Recompiles only the units whose flags differ, and relinks only what they go into."""
 
     def __init__(
-        self, workspace: Workspace, toolchain: Toolchain, links: dict[Path, Link], counters: Path
+        self,
+        workspace: Workspace,
+        toolchain: Toolchain,
+        links: dict[Path, Link],
+        counters: Path,
+        is_thrifty: bool,
     ) -> None:
+        """One that `is_thrifty` skips work that changes no code, and only estimates its time."""
+        self._is_thrifty = is_thrifty
+        self._cache = BuildCache(workspace)
+        self._rests: dict[Record, dict[str, bytes]] = {}
         self._toolchain = toolchain
         self._workspace = workspace
         self._links = links
@@ -91,10 +96,10 @@ class Replay:
         self._rules = [LinkRules(each.call, workspace.locator(each.cwd)) for each in records]
         self.guests: dict[str, GuestCompiler] = {}
         self._pool = ThreadPoolExecutor(CORES)
-        self._made: dict[Hashable, Future[_Made]] = {}
+        self._made: dict[Hashable, Future[Made]] = {}
         self._lock = threading.Lock()
 
-    def _once(self, key: Hashable, make: Callable[[], _Made]) -> Future[_Made]:
+    def _once(self, key: Hashable, make: Callable[[], Made]) -> Future[Made]:
         with self._lock:
             known = self._made.get(key)
             if known is None or (known.done() and _must_be_made_again(known)):
@@ -136,13 +141,30 @@ class Replay:
         )
         checks = toolchain.trial_flags() if evidence else []
         best = attempts[0] if attempts else None
-        return _Command((*best.args, *checks), best.half, best.rewrite, guest) if best else None
+        if not best:
+            return None
+        if "training" in unit.facts:
+            return _Command(tuple(best.args), best.half, best.rewrite, guest)
+        if self._is_thrifty and profile.is_confined and any(n[:2] == "-g" for n in call.names):
+            checks.append(_NO_DEBUGGING)
+        counts = unit.facts.get("pgo", "")
+        return _Command((*best.args, *checks), best.half, best.rewrite, guest, counts)
 
-    def _compile(self, record: Record, command: _Command) -> _Made:
+    def _object(self, record: Record, command: _Command) -> Made:
         output = self._workspace.new_folder() / os.path.basename(record.output)
+        compiler = self._toolchain_for(command.guest).identity
+        how = compiler, command._replace(rewrite=None), command.rewrite and vars(command.rewrite)
+        is_kept = self._is_thrifty and command.evidence is not None
+        key = self._cache.key(record, how) if is_kept else ""
+        return self._cache.through(key, output, partial(self._compile, record, command, output))
+
+    def _compile(self, record: Record, command: _Command, output: Path) -> Made:
         results: list[Result] = []
         toolchain = self._toolchain_for(command.guest)
         own = self.guests[command.guest].calls[record.unit] if command.guest else record.call
+        if has_no_debugging := command.args[-1] == _NO_DEBUGGING:
+            own = Call([*own.expanded, _NO_DEBUGGING], own.cwd)
+        unspent = 0.0
 
         def run(args: list[str]) -> tuple[int, bytes]:
             results.append(
@@ -177,16 +199,19 @@ class Replay:
                     text.unlink()
         else:
             tuned = Call(list(command.args), record.cwd)
-            halves = command.half and compile_halves(tuned, own, command.half, scratch, run)
+            rests = self._rests.setdefault(record, {}) if self._is_thrifty else {}
+            halves = command.half and compile_halves(tuned, own, command.half, scratch, run, rests)
+            unspent = _REST_SHARE * record.seconds * (bool(halves) and len(results) == 1)
             if not (halves and needs_only(halves)):
                 run([*command.args, "-o", str(output)])
             if halves:
                 halves.attach(str(output), any(spared))
             messages = results[0].stderr
-        seconds = sum(result.seconds for result in results) + any(spared) * record.seconds
-        return _Made(output, seconds, toolchain.diagnose(messages).skipped)
+        seconds = sum(result.seconds for result in results) * _DEBUGGING_FACTOR**has_no_debugging
+        seconds += unspent + any(spared) * record.seconds
+        return Made(output, seconds, toolchain.diagnose(messages).skipped)
 
-    def _join(self, link: Link, args: list[str], plugin: str, output: Path) -> _Made:
+    def _join(self, link: Link, args: list[str], plugin: str, output: Path) -> Made:
         record, results = link.record, list[Result]()
         run = recording.tool_runner(
             self._workspace, record, compiler_seconds(link.compiles), results
@@ -202,13 +227,15 @@ class Replay:
         require_built(results[-1], "linking")
         if not output.exists():
             raise TrialError("linking failed", ": Clang's IR could not be read")
-        return _Made(output, sum(result.seconds for result in results))
+        return Made(output, sum(result.seconds for result in results))
 
-    def _link(self, link: Link, objects: dict[Record, Path], attempt: Attempt) -> _Made:
+    def _link(self, link: Link, objects: dict[Record, Made], attempt: Attempt) -> Made:
         folder = self._workspace.new_folder()
 
         def file_of(item: Object) -> str:
-            return str(item if isinstance(item, Path) else objects.get(item, item.kept_output))
+            if isinstance(item, Path):
+                return str(item)
+            return str(objects[item].path if item in objects else item.kept_output)
 
         args: list[str] = []
         for word in link.words:
@@ -223,13 +250,17 @@ class Replay:
                 args.append(word if isinstance(word, str) else file_of(word))
         output = folder / os.path.basename(link.record.output)
         if attempt.plugin:
-            return self._join(link, args, attempt.plugin, output)
+            keys = [objects[record].key for record in link.compiles if record in objects]
+            key = self._cache.key(link.record, keys) if keys and all(keys) else ""
+            return self._cache.through(
+                key, output, partial(self._join, link, args, attempt.plugin, output)
+            )
         args += [*attempt.added, "-o", str(output)]
         result = self._run(
             link.record, args, recording.timeout_for(compiler_seconds(link.compiles))
         )
         require_built(result, "linking")
-        return _Made(output, result.seconds)
+        return Made(output, result.seconds)
 
     def build(self, profile: Profile) -> Artifact:
         decisions = profile.decisions_by_unit()
@@ -244,18 +275,18 @@ class Replay:
     def _build(self, commands: dict[Record, _Command], profile: Profile) -> Artifact:
         longest_first = sorted(commands, key=lambda record: -record.seconds)
         compiles = {
-            r: self._once((r, commands[r]), partial(self._compile, r, commands[r]))
+            r: self._once((r, commands[r]), partial(self._object, r, commands[r]))
             for r in longest_first
         }
         wait(compiles.values())
         errors = [future.exception() for future in compiles.values()]
         if stale := [error for error in errors if isinstance(error, StaleDataError)]:
             raise StaleDataError({unit for error in stale for unit in error.units})
-        objects = {record: future.result().path for record, future in compiles.items()}
+        objects = {record: future.result() for record, future in compiles.items()}
         links, choices = {}, made_at(profile.decisions, PROGRAM)
         plugin = self._toolchain.plugin() if profile.links else ""
         trainer = self._toolchain_for(next(iter(profile.guests), ""))
-        trains = _trains(profile) and links_a_counting_library(
+        trains = profile.is_for_training and links_a_counting_library(
             trainer.identity, profile.is_confined
         )
         # A guest's counters need its own library, which the project's driver would not pick.
@@ -265,42 +296,9 @@ class Replay:
             attempt = attempts[0] if attempts else Attempt([], library)
             key = (link.record, attempt.plugin, *attempt.added, *map(objects.get, link.compiles))
             links[place] = self._once(key, partial(self._link, link, objects, attempt))
-        work = sum(future.result().seconds - r.seconds for r, future in compiles.items())
+        work = sum(made.seconds - record.seconds for record, made in objects.items())
         linking = sum(future.result().seconds for future in links.values())
         work += linking * CORES * bool(having("cross-unit", profile.decisions))
-        skipped = {(r.unit, s) for r, made in compiles.items() for s in made.result().skipped}
+        skipped = {(r.unit, s) for r, made in objects.items() for s in made.skipped}
         files = {place: made.result().path for place, made in links.items()}
         return Artifact(files, work, skipped=frozenset(skipped))
-
-
-@dataclass(frozen=True)
-class RealBuild:
-    """Runs the project's build for each candidate: slow, but right whatever the build does."""
-
-    workspace: Workspace
-    toolchain: Toolchain
-    command: str
-    snapshot: Snapshot
-    products: list[Path]
-    counters: Path
-    usual_seconds: float
-    clean: str
-
-    def build(self, profile: Profile) -> Artifact:
-        workspace, timeout = self.workspace, recording.timeout_for(self.usual_seconds)
-        environment = recording.shim_environment(workspace) | {"WARMTUNER": "strict"}
-        if _trains(profile):
-            environment["WARMTUNER_TRAIN"] = str(self.counters)
-        with workspace.exclusive:
-            try:
-                write_profiles(workspace.tree, [profile])
-                recording.force_rebuild(workspace, self.clean, environment, timeout)
-                result, _ = recording.run_recorded(workspace, self.command, environment, timeout)
-                if self.toolchain.diagnose(result.stderr).is_evidence_stale:
-                    raise StaleDataError({n for n, u in profile.units.items() if u.evidence})
-                require_built(result, "the build")
-                work = max(0.0, result.seconds - self.usual_seconds) * CORES
-                built = Artifact.collect(self.products, workspace.new_folder())
-                return replace(built, added_work=work, profile=profile)
-            finally:
-                self.snapshot.restore()

@@ -22,6 +22,7 @@ def facts_of(workspace: Workspace, record: Record) -> Mapping[str, str]:
     return facts | {"source": file_checksum(str(workspace.host(record.source or "")))}
 
 
+@lru_cache(1 << 10)
 def included_files(workspace: Workspace, record: Record) -> dict[str, str]:
     """Each one's name and checksum."""
     printed = rerun(workspace, record, [*record.call.without_outputs(), "-M", "-MT", "o"]).stdout

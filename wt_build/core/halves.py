@@ -23,6 +23,7 @@ Run = Callable[[list[str]], tuple[int, bytes]]
 MAGIC = b"WarmTuner halves\x01"
 # The sizes of the object, the rest, the hot half and the notes; then their checksum.
 _FOOTER = struct.Struct("<4QI")
+_KEPT_RESTS = 8
 # The front end has dealt with these, or LTO keeps them for each function.
 _KEPT_BY_LTO = (
     "-fpic", "-fPIC", "-fpie", "-fPIE", "-fvisibility", "-fcommon", "-fstrict-aliasing", "-fwrapv",
@@ -120,14 +121,24 @@ def _report_of(done: tuple[int, bytes]) -> tuple[list[list[str]], list[list[str]
     return cut, [list(map(lock.unescape, row)) for row in notes]
 
 
-def compile_halves(tuned: Call, own: Call, name: str, scratch: str, run: Run) -> Halves | None:
-    """None where no function can move, or the halves would not fit. Raises HalvesError."""
+def compile_halves(
+    tuned: Call, own: Call, name: str, scratch: str, run: Run, rests: dict[str, bytes]
+) -> Halves | None:
+    """None where no function can move, or the halves would not fit. Raises HalvesError.
+
+    `rests` keeps the unit's earlier ones, since most decisions change only the hot half.
+    """
     common = [*tuned.without_outputs(), f"-frandom-seed={name}", "-c", "-o"]
-    hot, rest = f"{scratch}/{name}-hot.o", f"{scratch}/{name}-rest.o"
+    hot, path = f"{scratch}/{name}-hot.o", f"{scratch}/{name}-rest.o"
     as_lto = ["-flto", "-fno-fat-lto-objects", f"{plugin_flags.ARGUMENT}hot={name}"]
     cut, notes = _report_of(run([*common, hot, *as_lto]))
     if not any(row[0] == "half" for row in notes):
         return None
-    if cut != _report_of(run([*common, rest, f"{plugin_flags.ARGUMENT}rest={name}"]))[0]:
-        return None
-    return Halves(_read(rest), _read(hot), notes + notes_on(own, name))
+    key = repr((cut, plugin_flags.reaching(common, {row[1] for row in notes if row[0] == "stays"})))
+    if not (rest := rests.get(key)):
+        if cut != _report_of(run([*common, path, f"{plugin_flags.ARGUMENT}rest={name}"]))[0]:
+            return None
+        rests[key] = rest = _read(path)
+    for oldest in list(rests)[:-_KEPT_RESTS]:
+        rests.pop(oldest, None)
+    return Halves(rest, _read(hot), notes + notes_on(own, name))

@@ -18,6 +18,7 @@ The tuner goes by traits, not by names:
     +speed       it only adds code, so it is of no use for size
     +derived     it follows from other settings, and cannot be pinned
     +early       the plugin cannot give it to one function, mostly because it has acted by then
+    +shifts      it moves time between functions, so the profiler cannot say what it gained
     +guest       it has another compiler build the unit
     +inliner     with Clang, one unit's choice also holds where the hot units are joined
     +both        Clang has it as well as GCC
@@ -26,10 +27,10 @@ The tuner goes by traits, not by names:
 """
 
 _TABLE = """
-level level 6 2,3,s +counted +retrained +both
+level level 6 2,3,s +counted +retrained +both +shifts
 lto lto 0 on +program +whole +cross-unit +both
 pgo pgo 0 on +program +trained +speed +both
-without-pgo pgo 2 on +untrained +speed +both ?trained
+without-pgo pgo 2 on +untrained +speed +both +shifts ?trained
 compiler compiler 0 * +guest +speed +derived +both
 fast-math switch 0 on math-errno,finite-math-only,signed-zeros,trapping-math,rounding-math \
     +program +retrained +derived +early +both
@@ -38,7 +39,7 @@ arch machine 0 * +program +whole +retrained +cpu +speed +derived +both
 isa isa 0 * +program +retrained +cpu +derived +both
 clones clones 0 v3,v4 arch,fast-math,associative-math,unsafe-math-optimizations,openmp,openmp-simd \
     +cpu +speed +both
-inline site 8 +speed +both
+inline site 8 +speed +both +shifts
 tune machine 4 generic,haswell,skylake,icelake-server,sapphirerapids,znver2,znver3,znver4,znver5,\
 neoverse-n1,neoverse-v1,neoverse-v2 arch,cpu +program +both
 prefer-vector-width machine 4 128,256,512 +program +both ?cpu
@@ -65,7 +66,7 @@ loop-unroll-and-jam switch 1
 version-loops-for-strides switch 1
 predictive-commoning switch 1
 tree-loop-distribution switch 1
-tree-loop-distribute-patterns switch 2 on,off builtin
+tree-loop-distribute-patterns switch 2 on,off builtin +shifts
 tree-loop-optimize switch 1 off
 tree-loop-im switch 1
 tree-loop-ivcanon switch 1
@@ -118,24 +119,24 @@ sched-pressure switch 1
 schedule-insns2 switch 2
 reorder-blocks-algorithm value 2 simple,stc reorder-blocks
 reorder-blocks-and-partition switch 2 on,off reorder-blocks
-inline-functions switch 2 on,off inline
-inline-functions-called-once switch 2 on,off inline
-partial-inlining switch 1 on,off inline +counted +early
-ipa-cp-clone switch 1 on,off ipa-cp
-ipa-sra switch 1
+inline-functions switch 2 on,off inline +shifts
+inline-functions-called-once switch 2 on,off inline +shifts
+partial-inlining switch 1 on,off inline +counted +early +shifts
+ipa-cp-clone switch 1 on,off ipa-cp +shifts
+ipa-sra switch 1 +shifts
 ipa-pta switch 1 +early
 vpt switch 1 off +early ?trained
-devirtualize-speculatively switch 1 on,off devirtualize
+devirtualize-speculatively switch 1 on,off devirtualize +shifts
 align-functions value 3 1,32,64 +both
 align-loops value 5 1,32,64
 align-jumps value 3 1,8,32
 align-labels value 1 8,16
-max-inline-insns-auto param 4 10,60,120,300 inline-limit
-max-inline-insns-single param 2 50,400,1000 inline-limit
-early-inlining-insns param 2 2,30,80 +counted +early
-inline-unit-growth param 2 15,100,300
-inline-min-speedup param 1 3,8,50
-large-function-growth param 1 20,400,1000
+max-inline-insns-auto param 4 10,60,120,300 inline-limit +shifts
+max-inline-insns-single param 2 50,400,1000 inline-limit +shifts
+early-inlining-insns param 2 2,30,80 +counted +early +shifts
+inline-unit-growth param 2 15,100,300 +shifts
+inline-min-speedup param 1 3,8,50 +shifts
+large-function-growth param 1 20,400,1000 +shifts
 max-unroll-times param 4 2,4,16
 max-unrolled-insns param 2 60,400,1000
 max-average-unrolled-insns param 1 30,200
@@ -168,11 +169,11 @@ unroll-max-count llvm 2 2,4 +clang
 unroll-threshold llvm 3 50,600,2000 +clang
 unroll-partial-threshold llvm 3 100,400 +clang
 unroll-allow-peeling llvm 1 false +clang
-inline-threshold llvm 6 75,600,2000 +clang +inliner
-inlinehint-threshold llvm 2 600,2000 +clang +inliner
-hot-callsite-threshold llvm 4 400,1200,8000 +clang +inliner ?trained
-inline-savings-multiplier llvm 4 8,32,128,1024 +clang +inliner ?trained
-inline-enable-cost-benefit-analysis llvm 3 false +clang +inliner ?trained
+inline-threshold llvm 6 75,600,2000 +clang +inliner +shifts
+inlinehint-threshold llvm 2 600,2000 +clang +inliner +shifts
+hot-callsite-threshold llvm 4 400,1200,8000 +clang +inliner +shifts ?trained
+inline-savings-multiplier llvm 4 8,32,128,1024 +clang +inliner +shifts ?trained
+inline-enable-cost-benefit-analysis llvm 3 false +clang +inliner +shifts ?trained
 enable-nontrivial-unswitch llvm 1 true +clang
 unswitch-threshold llvm 2 0,300 +clang
 rotation-max-header-size llvm 1 4,64 +clang

@@ -103,6 +103,21 @@ def confining(call: Call, choices: dict[str, str], facts: dict[str, str]) -> lis
     return [ARGUMENT + argument for argument in arguments]
 
 
+def reaching(args: list[str], functions: set[str]) -> list[str]:
+    """`args`, less the decisions that are for other tuned functions than these."""
+
+    def is_idle(word: str) -> bool:
+        key, _, value = word.removeprefix(ARGUMENT).partition("=")
+        is_for_all = key in ("flag", "fragile", "target")
+        return (
+            not functions
+            if is_for_all
+            else key == "option" and value.split(":")[0] not in functions
+        )
+
+    return [word for word in args if not (word.startswith(ARGUMENT) and is_idle(word))]
+
+
 def split_report(diagnostics: bytes) -> tuple[bytes, list[list[str]]]:
     """GCC's own lines, and the words of the plugin's."""
     lines = diagnostics.splitlines(keepends=True)

@@ -79,6 +79,10 @@ class Profile:
         return any("ran" in unit.facts for unit in self.units.values())
 
     @property
+    def is_for_training(self) -> bool:
+        return any("training" in unit.facts for unit in self.units.values())
+
+    @property
     def needs_plugin(self) -> bool:
         is_narrow = self.is_confined or bool(needing_plugin(self.decisions))
         return is_narrow and not is_clang(self.compiler)

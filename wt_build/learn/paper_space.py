@@ -41,6 +41,7 @@ def narrowed(target: Target, space: Space) -> Space:
         defaults=lambda scope, choices: defaults,
         is_open=lambda scope, choices, option: True,
         instruction_sets=[],
+        screened={},
         pinned={"level": "3"},
         options=_OPTIONS,
     )

@@ -76,7 +76,7 @@ def _known(defaults: dict[str, str]) -> dict[str, str]:
 
 
 def _add(batch: Batch, sampler: Sampler, finished: list[Trial]) -> None:
-    for trial in finished:
+    for trial in (part for whole in finished for part in whole.by_scope()):
         if trial.centre not in batch.centres:
             batch.centres.append(trial.centre)
         # A recipe is compared with the project's own build, whatever led at the time.

@@ -1,12 +1,9 @@
 """Finds the functions and units in which the workload spends its time."""
 
-import os
-import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from wt_build.build.artifact import Artifact, TrialError
 from wt_build.build.records import Record
 from wt_build.constants import (
     COVERED_SHARE,
@@ -16,13 +13,9 @@ from wt_build.constants import (
     MOST_REACHED_UNITS,
     REACHED_SHARE,
 )
+from wt_build.measure.profiler import Samples, seconds_of_sample
 from wt_build.measure.workload import Workload
-from wt_build.sandbox.workspace import Workspace
 from wt_build.toolchain.symbols import defined_functions
-
-# Enough to tell a unit with a 500th of the time from one with none, at rates that perf keeps up.
-_WANTED_SAMPLES, _SHORTEST_PERIOD, _LONGEST_PERIOD = 4000, 40_000, 250_000
-_SAMPLE = re.compile(r"^\s*[0-9a-f]+ (\S+) \((.*)\)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -61,44 +54,11 @@ class HotSpots:
         return self._busiest(allowed, REACHED_SHARE, LEAST_REACHED_SHARE, MOST_REACHED_UNITS)
 
 
-def _nanoseconds_between_samples(run_seconds: float) -> int:
-    return min(max(int(1e9 * run_seconds / _WANTED_SAMPLES), _SHORTEST_PERIOD), _LONGEST_PERIOD)
-
-
-def parse_samples(script_output: str) -> Counter[tuple[str, str]]:
-    """Counts by symbol and binary, from `perf script -F ip,sym,dso`."""
-    return Counter(_SAMPLE.findall(script_output))
-
-
-def sample(
-    workspace: Workspace, workload: Workload, artifact: Artifact
-) -> Counter[tuple[str, Path]] | None:
-    """Samples by symbol and binary. None where perf is missing or not allowed."""
-    data = workspace.new_folder()
-    period = _nanoseconds_between_samples(workload.usual_seconds)
-    record = f"perf record -q -N -B --no-bpf-event -e cpu-clock:u -c {period}"
-    # One file for each command, named by its shell's process id.
-    wrapper = ["sh", "-c", f'exec {record} -o "$0/$$" -- "$@"', str(data)]
-    try:
-        workload.run_slowly(artifact, wrapper)
-    except TrialError:
-        return None
-    samples: Counter[tuple[str, Path]] = Counter()
-    for file in list(data.iterdir()):
-        script = ["perf", "script", "-f", "-i", str(file), "--no-demangle", "-F", "ip,sym,dso"]
-        printed = file.with_suffix(".txt")
-        if not workspace.run(script, env={"DEBUGINFOD_URLS": ""}, stdout=printed).ok:
-            return None
-        for (symbol, binary), count in parse_samples(os.fsdecode(printed.read_bytes())).items():
-            samples[symbol, workspace.host(binary)] += count
-    return samples or None
-
-
 def attribute(
-    samples: Counter[tuple[str, Path]],
+    samples: Samples,
     linked: dict[Path, list[Record]],
     compiles: list[Record],
-    run_seconds: float,
+    workload: Workload,
 ) -> HotSpots | None:
     """Credits each sample to the unit that defines its function. None if most have no owner."""
     functions = defined_functions([Path(record.kept_output or "") for record in compiles])
@@ -115,7 +75,7 @@ def attribute(
         defining = [record for record in defining if record in members[product]] or defining
         for record in defining:
             weights[record.unit, symbol.partition(".")[0]] += -(-count // len(defining))
-    share = sum(own.values()) * _nanoseconds_between_samples(run_seconds) / 1e9 / run_seconds
+    share = sum(own.values()) * seconds_of_sample(workload) / workload.usual_seconds
     if share > 0.05 and weights.total() < sum(own.values()) / 4:
         return None
     binaries: Counter[str] = Counter()

@@ -191,9 +191,17 @@ class Workload:
         size = artifact.size if self.scoring.by_size else 0
         return self.scoring.score(run.seconds, run.figures, size)
 
-    def run_slowly(self, artifact: Artifact, wrapper: Sequence[str] = ()) -> None:
-        """For profiling and training, whose code never ships: it only has to succeed."""
-        self._require_success(self._execute(artifact, 10 + 60 * self.round_seconds, wrapper).last)
+    def run_slowly(
+        self, artifact: Artifact, wrapper: Sequence[str] = (), is_checked: bool = False
+    ) -> None:
+        """For profiling and training. Code that never ships only has to succeed."""
+        run = self._execute(artifact, 10 + (4 if is_checked else 60) * self.round_seconds, wrapper)
+        self._require_right(run) if is_checked else self._require_success(run.last)
+
+    def _require_right(self, run: _Run) -> None:
+        self._require_success(run.last)
+        if differing := self._differences(run):
+            raise TrialError(WRONG_OUTPUT, f" ({', '.join(differing[:5])})")
 
     def _require_success(self, last: Result) -> None:
         if last.timed_out:
@@ -212,9 +220,7 @@ class Workload:
     def measure(self, artifact: Artifact, timeout: float = math.inf) -> Measurement:
         """The cost of one run that gave the right results. Raises TrialError for any other."""
         run = self._execute(artifact, min(1 + 4 * self.round_seconds, timeout))
-        self._require_success(run.last)
-        if differing := self._differences(run):
-            raise TrialError(WRONG_OUTPUT, f" ({', '.join(differing[:5])})")
+        self._require_right(run)
         return self._score(run, artifact)
 
     def _baseline_run(self, timeout: float) -> _Run:

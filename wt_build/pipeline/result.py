@@ -45,6 +45,8 @@ class Tally:
     resumed: int = 0
     remote: int = 0
     rejected: dict[str, int] = field(default_factory=dict)
+    # A screening trial gives one for each scope that it changes.
+    observations: int = 0
 
 
 @dataclass(frozen=True)

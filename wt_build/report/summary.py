@@ -119,6 +119,7 @@ def summary_object(result: TuningResult) -> dict[str, Any]:
         "outcome": "tuned" if tuned else "no-gain",
         **(measured if tuned and measured else {"speedup": 1.0, "interval": [1.0, 1.0], "runs": 0}),
         "trials": tally.trials,
+        "observations": tally.observations,
         "resumed_trials": tally.resumed,
         "remote_trials": tally.remote,
         "rejected": tally.rejected,

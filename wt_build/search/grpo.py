@@ -4,13 +4,20 @@ A sample redraws one scope and keeps the incumbent's other choices, so a trial c
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import torch
 
-from wt_build.constants import ODDS_OF_IDLE_CHOICE, ODDS_OF_RETRAINING, ODDS_OF_UNSETTING
+from wt_build.constants import (
+    ODDS_OF_IDLE_CHOICE,
+    ODDS_OF_RETRAINING,
+    ODDS_OF_TRIED_CHOICE,
+    ODDS_OF_UNSETTING,
+    SCREENING_CROWD,
+)
 from wt_build.core.decisions import (
     PROGRAM,
     Candidate,
@@ -28,6 +35,8 @@ from wt_build.search.space import UNSET, Space
 
 FAILURE_REWARD = -1.0
 _NEVER = -1e4
+# A reward counts as at most this many median deviations below its group's median.
+_WORST_DEVIATIONS, _LEAST_DEVIATION = 3.0, 0.002
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,14 @@ class Hyperparameters:
 class Sample(NamedTuple):
     scope: str
     candidate: Candidate
+
+
+def _bounded(rewards: torch.Tensor) -> torch.Tensor:
+    """Or one failure would swamp the differences of a few percent among the others."""
+    if not len(sound := rewards[rewards != FAILURE_REWARD]):
+        return rewards
+    deviation = (sound - sound.median()).abs().median().clamp(min=_LEAST_DEVIATION)
+    return rewards.clamp(min=sound.median() - _WORST_DEVIATIONS * deviation)
 
 
 class Learner:
@@ -81,7 +98,7 @@ class Learner:
             logits = policy(self._inputs)
         self._pretrained = dict(zip(self._scopes, (logits - logits[..., :1]).tolist(), strict=True))
         self._critic = torch.ones(len(self._scopes))
-        self._idle: Counter[Decision] = Counter()
+        self._discounts: dict[Decision, float] = defaultdict(lambda: 1.0)
 
     @torch.no_grad()
     def recipe_odds(self) -> Odds:
@@ -98,23 +115,32 @@ class Learner:
     def _is_redrawn(self, option: str) -> bool:
         return option in self._options and option not in self._space.pinned
 
-    def note_no_effect(self, centre: Candidate, sample: Sample) -> None:
-        """These choices left the code as it was, so they are rarely worth a compile again."""
-        self._idle.update(sample.candidate - centre)
+    @property
+    def group_size(self) -> int:
+        """Where there is screening, its groups take turns with the others."""
+        return self._settings.group_size // (2 if self._space.screened else 1)
 
-    def _prior(self, centre: Candidate, scope: str) -> torch.Tensor:
+    def note_tried(self, choices: Iterable[Decision], are_useless: bool = False) -> None:
+        """Useless ones left the code as it was, or broke it."""
+        for choice in choices:
+            self._discounts[choice] *= ODDS_OF_IDLE_CHOICE if are_useless else ODDS_OF_TRIED_CHOICE
+
+    def _prior(self, centre: Candidate, scope: str, is_screened: bool) -> torch.Tensor:
         """Log probabilities that keep the centre's value of all but a few options."""
         moves, current = self._space.moves(centre, scope), made_at(centre, scope)
+        changes = self._settings.changes_per_sample * (SCREENING_CROWD if is_screened else 1)
+        if scope in self._space.screened:
+            moves = {n: v for n, v in moves.items() if (n in options_with("shifts")) != is_screened}
         costly = options_with("counted") if is_trained(in_force(centre, scope)) else ()
         weights = {
             (name, value): self._options[name].weight
             / len(values)
             * (ODDS_OF_RETRAINING if name in costly else 1)
-            * ODDS_OF_IDLE_CHOICE ** self._idle[Decision(scope, name, value)]
+            * self._discounts[Decision(scope, name, value)]
             for name, values in moves.items()
             for value in values
         }
-        scale = self._settings.changes_per_sample / (sum(weights.values()) or 1)
+        scale = changes / (sum(weights.values()) or 1)
         rows = []
         layout = zip(self._policy.columns.items(), self._pretrained[scope], strict=True)
         for (name, columns), pretrained in layout:
@@ -133,28 +159,40 @@ class Learner:
         logits: torch.Tensor = priors + self._policy(self._inputs)
         return logits.log_softmax(dim=-1)
 
-    def _priors(self, centre: Candidate) -> torch.Tensor:
-        return torch.stack([self._prior(centre, scope) for scope in self._scopes])
+    def _priors(self, centre: Candidate, is_screened: bool) -> torch.Tensor:
+        return torch.stack([self._prior(centre, scope, is_screened) for scope in self._scopes])
 
-    def _redrawn(self, centre: Candidate, scope: str, drawn: list[int]) -> Candidate:
+    def _redrawn(self, centre: Candidate, scope: str, probabilities: torch.Tensor) -> Candidate:
+        drawn = torch.multinomial(probabilities, 1).flatten().tolist()
         choices = zip(self._policy.columns.items(), drawn, strict=True)
         chosen = {name: columns[column] for (name, columns), column in choices if column}
         kept = {d for d in centre if d.scope != scope or not self._is_redrawn(d.option)}
         return from_choices(scope, chosen) | kept
 
     @torch.no_grad()
+    def sample_for_screening(self, centre: Candidate) -> list[dict[str, Candidate]]:
+        """For each trial of a group, a sample at every scope that can be screened."""
+        rows = zip(
+            self._scopes, self._log_probabilities(self._priors(centre, True)).exp(), strict=True
+        )
+        screened = {scope: row for scope, row in rows if scope in self._space.screened}
+        return [
+            {scope: self._redrawn(centre, scope, row) for scope, row in screened.items()}
+            for _ in range(self.group_size)
+        ]
+
+    @torch.no_grad()
     def sample_group(self, centre: Candidate, tried: set[Candidate]) -> list[Sample]:
         """Up to a group of new candidates."""
-        probabilities = self._log_probabilities(self._priors(centre)).exp()
+        probabilities = self._log_probabilities(self._priors(centre, False)).exp()
         odds = torch.tensor(self._space.odds_of_scopes(centre))
         group: dict[Candidate, Sample] = {}
-        for row in torch.multinomial(odds, 20 * self._settings.group_size, True).tolist():
+        for row in torch.multinomial(odds, 20 * self.group_size, True).tolist():
             scope = self._scopes[row]
-            drawn = torch.multinomial(probabilities[row], 1).flatten().tolist()
-            candidate = self._redrawn(centre, scope, drawn)
+            candidate = self._redrawn(centre, scope, probabilities[row])
             if candidate != centre and candidate not in tried:
                 group.setdefault(candidate, Sample(scope, candidate))
-            if len(group) == self._settings.group_size:
+            if len(group) == self.group_size:
                 break
         return list(group.values())
 
@@ -162,6 +200,7 @@ class Learner:
         if self._settings.algorithm == "reinforce":
             return rewards
         if self._settings.algorithm == "grpo":
+            rewards = _bounded(rewards)
             return (rewards - rewards.mean()) / (rewards.std() + 1e-8)
         # A scope is all the state there is, so PPO's value model is a table.
         advantages = rewards - self._critic[rows]
@@ -169,11 +208,17 @@ class Learner:
             self._critic[row] += 0.7 * advantages[rows == row].mean()
         return advantages / (advantages.square().mean().sqrt() + 1e-8)
 
-    def update(self, centre: Candidate, samples: list[Sample], rewards: list[float]) -> None:
-        """A reward is the speedup over the baseline, or FAILURE_REWARD."""
+    def update(
+        self,
+        centre: Candidate,
+        samples: list[Sample],
+        rewards: list[float],
+        is_screened: bool = False,
+    ) -> None:
+        """A reward is a speedup, or FAILURE_REWARD."""
         if len(samples) < 2:
             return
-        settings, priors = self._settings, self._priors(centre)
+        settings, priors = self._settings, self._priors(centre, is_screened)
         rows = torch.tensor([self._scopes.index(sample.scope) for sample in samples])
         advantages = self._advantages(torch.tensor(rewards, dtype=torch.float64), rows).float()
         made = (made_at(candidate, scope) for scope, candidate in samples)

@@ -92,7 +92,11 @@ class TrialLog:
         rejected = [t.candidate for t in self._promoted if t.code in self._rejections]
         # Only incumbents have won a duel. The others may have been lucky.
         estimates = [(trial.speedup, trial) for trial in self.incumbents]
-        estimates += [(t.speedup / math.exp(2 * t.noise), t) for t in self.trials if not t.rejected]
+        estimates += [
+            (t.speedup / math.exp(2 * t.noise), t)
+            for t in self.trials
+            if not (t.rejected or t.scopes)
+        ]
         # Work across units is what breaks a build or a test most often.
         risky = having("cross-unit", BASELINE.union(*rejected)) if is_last_chance else BASELINE
 

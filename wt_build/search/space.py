@@ -61,6 +61,8 @@ class Space:
     cost: Callable[[Candidate, str], float] = lambda centre, scope: 1.0
     # Whether the compiler that some choices give a scope has an option.
     is_open: Callable[[str, dict[str, str], str], bool] = lambda scope, choices, option: True
+    # The scopes that can be screened together, each with its true share of the time.
+    screened: dict[str, float] = field(default_factory=dict)
 
     def odds_of_scopes(self, centre: Candidate) -> list[float]:
         return [x**SHARE_EXPONENT / self.cost(centre, scope) for scope, x in self.shares.items()]
@@ -72,7 +74,8 @@ class Space:
     def focused_on(self, units: Collection[str]) -> Space:
         """With the program-wide choices left as they are."""
         shares = {scope: share for scope, share in self.shares.items() if unit_of(scope) in units}
-        return replace(self, shares=shares, has_recipes=False)
+        screened = {scope: share for scope, share in self.screened.items() if scope in shares}
+        return replace(self, shares=shares, screened=screened, has_recipes=False)
 
     def moves(self, centre: Candidate, scope: str) -> dict[str, list[str]]:
         """The values worth sampling at `scope`: not those it would have without being told."""

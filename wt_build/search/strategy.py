@@ -1,18 +1,19 @@
 """The order of the search: recipes first, then GRPO around the incumbent, with recipes between."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from wt_build.constants import (
     RECIPES_PER_GROUP,
+    SCREENINGS_PER_GROUP,
     SLOW_TRIAL_SHARE,
-    SLOWING_FACTOR,
-    SLOWING_RECIPE_SHARE,
 )
 from wt_build.core.decisions import PROGRAM, Candidate, having
 from wt_build.search import recipes
 from wt_build.search.grpo import FAILURE_REWARD, Learner, Sample
+from wt_build.search.screening import Screening
 from wt_build.search.space import Space
 from wt_build.search.trial import Trial
 
@@ -38,59 +39,86 @@ class PolicySearch:
         self._learner = learner
         self._seeds = [Trial(seed) for seed in dict.fromkeys(seeds) if seed]
         self._codes: dict[Candidate, str] = {}
-        self.tell(list(earlier))
+        self._screening = Screening(space, learner)
+        self._learn_from(list(earlier))
         self._groups = itertools.count(max((trial.group for trial in earlier), default=0) + 1)
         odds = learner.recipe_odds() or recipes.UNTRAINED_ODDS
         self._steps = recipes.steps(space, odds) if space.has_recipes else []
-        self._postponed: list[Candidate] = []
         self._recipes_since_group = 0
         self._seconds = 0.0
+        self._turns = itertools.count(1)
+        # The time left when the last screening began, and how long the one before it took.
+        self._screening_began = self._screening_seconds = 0.0
 
     def tell(self, trials: list[Trial]) -> None:
-        self._codes.update((trial.candidate, trial.code) for trial in trials)
-        sampled = (trial for trial in trials if trial.scope in self._space.shares)
-        for _, members in itertools.groupby(sampled, lambda trial: trial.group):
-            self._learn(list(members))
+        self._learn_from(trials)
+        for trial in (trial for trial in trials if trial.scopes):
+            self._screening.tell(trial)
 
-    def _learn(self, group: list[Trial]) -> None:
+    def _learn_from(self, trials: list[Trial]) -> None:
+        self._codes.update((trial.candidate, trial.code) for trial in trials if not trial.scopes)
+        for _, members in itertools.groupby(trials, lambda trial: trial.group):
+            group = list(members)
+            parts = [
+                p for trial in group for p in trial.by_scope() if p.scope in self._space.shares
+            ]
+            if parts:
+                self._learn(parts, is_screened=bool(group[0].scopes))
+
+    def _learn(self, group: list[Trial], is_screened: bool) -> None:
+        def reward(trial: Trial) -> float:
+            return math.exp(trial.log_ratio) if is_screened else trial.speedup
+
         samples = [Sample(trial.scope, trial.candidate) for trial in group]
-        rewards = [FAILURE_REWARD if trial.rejected else trial.speedup for trial in group]
-        self._learner.update(group[0].centre, samples, rewards)
-        for sample, trial in zip(samples, group, strict=True):
-            if trial.code and trial.code == self._codes.get(trial.centre):
-                self._learner.note_no_effect(trial.centre, sample)
+        rewards = [FAILURE_REWARD if trial.rejected else reward(trial) for trial in group]
+        self._learner.update(group[0].centre, samples, rewards, is_screened)
+        for trial in group:
+            is_idle = bool(trial.code) and trial.code == self._codes.get(trial.centre)
+            self._learner.note_tried(trial.candidate - trial.centre, is_idle)
 
     def ask(self, incumbent: Trial, seconds_left: float) -> list[Trial]:
         self._seconds = self._seconds or seconds_left
+        if self._screening_began:
+            self._screening_seconds = self._screening_began - seconds_left
+            self._screening_began = 0.0
         self._codes[incumbent.candidate] = incumbent.code
         if seeds := self._seeds:
             self._seeds = []
             return seeds
         best, spent = incumbent.candidate, max(0.0, 1 - seconds_left / self._seconds)
+        # The baseline may lead, and it lacks what is pinned.
+        centre = best | self._space.recipe({})
+        is_late = seconds_left < 1.5 * self._screening_seconds
+        if (
+            challenger := self._screening.challenger(centre, is_late)
+        ) and challenger not in self._codes:
+            return [Trial(challenger)]
         is_turn = self._recipes_since_group < RECIPES_PER_GROUP
         due = self._recipes(best, spent if is_turn else 0.0, seconds_left)
-        return due or self._group(best) or self._recipes(best, 1.0, seconds_left)
+        return (
+            due
+            or self._group(centre, seconds_left, is_late)
+            or self._recipes(best, 1.0, seconds_left)
+        )
 
-    def _group(self, best: Candidate) -> list[Trial]:
+    def _group(self, centre: Candidate, seconds_left: float, is_late: bool) -> list[Trial]:
         self._recipes_since_group = 0
-        # The baseline may lead, and it lacks what is pinned.
-        centre, number = best | self._space.recipe({}), next(self._groups)
+        number, is_screening_turn = (
+            next(self._groups),
+            next(self._turns) % (SCREENINGS_PER_GROUP + 1),
+        )
+        if self._space.screened and is_screening_turn and not is_late:
+            self._screening_began = seconds_left
+            if trials := self._screening.ask(centre, number):
+                return trials
         samples = self._learner.sample_group(centre, set(self._codes))
-        return [Trial(made, scope=scope, centre=centre, group=number) for scope, made in samples]
+        timed = [Trial(made, scope=scope, centre=centre, group=number) for scope, made in samples]
+        return timed or (self._screening.ask(centre, number) if self._space.screened else [])
 
     def _seconds_for(self, recipe: Candidate, best: Candidate) -> float:
         """Twice the estimate, since a build that ends too late only keeps the samples waiting."""
         builds = 1 + bool(having("trained", recipe - best))
         return 2 * builds * self._space.cost(recipe, PROGRAM)
-
-    def _should_wait(self, recipe: Candidate, best: Candidate, spent: float) -> bool:
-        """Work across units makes each sample compile the whole program, so it comes late."""
-        space, slowing = self._space, having("cross-unit", recipe - best - self._space.recipe({}))
-        cost = space.cost_of_sample
-        is_slow = cost(recipe) > SLOWING_FACTOR * cost(recipe - slowing)
-        # There must still be time for it after the next group of samples.
-        latest = 1 - 2 * self._seconds_for(recipe, best) / self._seconds
-        return is_slow and spent < min(SLOWING_RECIPE_SHARE, latest)
 
     def _new(self, wanted: Iterable[Candidate], best: Candidate, left: float) -> list[Candidate]:
         untried = (recipe for recipe in dict.fromkeys(wanted) if recipe not in self._codes)
@@ -100,21 +128,13 @@ class PolicySearch:
 
     def _recipes(self, best: Candidate, spent: float, left: float) -> list[Trial]:
         found: list[Candidate] = []
-        if self._postponed and not self._should_wait(first := self._postponed[0], best, spent):
-            # The samples' choices were made without it, so the plain recipe gets its turn too.
-            found = self._new([best | having("cross-unit", first), first], best, left)
-            self._postponed = []
         is_slow = self._space.cost_of_sample(best) > SLOW_TRIAL_SHARE * self._seconds
         while self._steps and self._steps[0].due <= spent:
             if len(found) >= (RECIPES_PER_GROUP if self._steps[0].due and is_slow else 1):
                 break
-            step, wanted = self._steps.pop(0), []
-            for changes in step.changes if not step.needs or having(step.needs, best) else ():
-                recipe = recipes.changed(self._space, best, changes, step.scope)
-                if self._should_wait(recipe, best, spent):
-                    self._postponed.append(recipe)
-                    recipe -= having("cross-unit", recipe)
-                wanted.append(recipe)
+            step = self._steps.pop(0)
+            listed = step.changes if not step.needs or having(step.needs, best) else ()
+            wanted = [recipes.changed(self._space, best, changes, step.scope) for changes in listed]
             found = self._new([*found, *wanted], best, left)
             self._recipes_since_group += len(found) if step.due else 0
         return [Trial(recipe) for recipe in found]

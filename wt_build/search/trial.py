@@ -1,8 +1,19 @@
 """A candidate, and what came of it."""
 
+import math
+
 import msgspec
 
 from wt_build.core.decisions import BASELINE, Candidate
+
+
+class Credit(msgspec.Struct, frozen=True, array_like=True):
+    """One scope's share of the incumbent's time, and its own log speedup with that's error."""
+
+    scope: str
+    share: float
+    log_ratio: float
+    noise: float
 
 
 class Trial(msgspec.Struct, frozen=True):
@@ -23,3 +34,32 @@ class Trial(msgspec.Struct, frozen=True):
     # The log of its speed over the incumbent's at the time, and the standard error of that.
     log_ratio: float = 0.0
     noise: float = 0.0
+    # For a screening trial, all the scopes that it changes, and what the profiler credits to each.
+    scopes: tuple[str, ...] = ()
+    credits: tuple[Credit, ...] = ()
+
+    @property
+    def is_sampled(self) -> bool:
+        return bool(self.scope or self.scopes)
+
+    def by_scope(self) -> list[Trial]:
+        """A screening trial, as the samples that it stands for."""
+        if not self.scopes:
+            return [self]
+        whole = self.speedup / math.exp(self.log_ratio)
+
+        def part(credit: Credit) -> Trial:
+            own = (d for d in self.candidate ^ self.centre if d.scope == credit.scope)
+            gain = credit.share * credit.log_ratio
+            return Trial(
+                self.centre.symmetric_difference(own),
+                whole * math.exp(gain),
+                ended=self.ended,
+                scope=credit.scope,
+                centre=self.centre,
+                group=self.group,
+                log_ratio=credit.log_ratio,
+                noise=credit.noise,
+            )
+
+        return list(map(part, self.credits))

@@ -25,7 +25,7 @@ def add_halves(call: Call, attempt: Attempt, driver: list[str], identity: str) -
     try:
         with tempfile.TemporaryDirectory(prefix="wt-") as scratch:
             halves = compile_halves(
-                tuned, call, attempt.half, scratch, lambda a: run_tool(driver + a)
+                tuned, call, attempt.half, scratch, lambda a: run_tool(driver + a), {}
             )
     except HalvesError as error:
         return error.status, error.printed

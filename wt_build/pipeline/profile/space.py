@@ -4,7 +4,13 @@ from functools import partial
 from typing import NamedTuple
 
 from wt_build.build.records import compiler_seconds
-from wt_build.constants import FUNCTION_WEIGHT, PROGRAM_WEIGHT, SITE_WEIGHT
+from wt_build.constants import (
+    FUNCTION_WEIGHT,
+    LEAST_SCREENED_WORTH,
+    PROGRAM_WEIGHT,
+    SHORTEST_SCREENED_RUN,
+    SITE_WEIGHT,
+)
 from wt_build.core.decisions import (
     PROGRAM,
     Candidate,
@@ -82,6 +88,20 @@ def _trial_seconds(session: Session, target: Target, centre: Candidate, scope: s
     return compiler_seconds(compiled) / CORES + _RUNS_OF_A_TRIAL * baseline.workload.round_seconds
 
 
+def _screened(session: Session, target: Target, functions: dict[str, float]) -> dict[str, float]:
+    """Empty unless the profiler's samples stand for the cost, and a compile outlasts a run."""
+    settings, workload = session.settings, session.baseline.workload
+    seconds = {unit: target.units[unit].seconds for unit in target.hot}
+    has_other_aim = settings.metric or settings.max_size_growth or settings.max_compile_growth
+    is_worth_it = sum(seconds.values()) > workload.round_seconds > SHORTEST_SCREENED_RUN
+    if target.spots.method != "perf" or has_other_aim or not is_worth_it:
+        return {}
+    worth = {unit: share / seconds[unit] for unit, share in target.hot.items()}
+    units = [unit for unit in worth if worth[unit] >= LEAST_SCREENED_WORTH * max(worth.values())]
+    within = {scope: share for scope, share in functions.items() if unit_of(scope) in units}
+    return {unit_scope(unit): target.hot[unit] for unit in units} | within
+
+
 def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Space:
     """`narrow` is None where the plugin is not used."""
     settings, toolchain = session.settings, target.toolchain
@@ -102,7 +122,8 @@ def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Spa
     values[PROGRAM] = {name: listed for found in by_unit.values() for name, listed in found.items()}
     shares = {unit_scope(unit): share for unit, share in target.hot.items()}
     shares[PROGRAM] = PROGRAM_WEIGHT * sum(shares.values())
-    for scope, share in narrow.functions.items() if narrow and forms else ():
+    functions = narrow.functions if narrow and forms else {}
+    for scope, share in functions.items():
         values[scope] = {
             name: listed
             for name, listed in by_unit[unit_of(scope)].items()
@@ -127,5 +148,6 @@ def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Spa
         options=options,
         own_level=levels.pop() if len(levels) == 1 else "",
         is_open=offer.is_open,
+        screened=_screened(session, target, functions),
         cost=partial(_trial_seconds, session, target),
     )

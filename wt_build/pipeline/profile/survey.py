@@ -15,7 +15,6 @@ from wt_build.constants import (
     MOST_CLONES,
     MOST_SITES,
     MOST_SURVEYED_UNITS,
-    OWN_OPTIONS_SHARE,
 )
 from wt_build.core import plugin_flags
 from wt_build.core.call import Call
@@ -121,8 +120,8 @@ def find_narrow_scopes(surveys: dict[str, Survey], spots: HotSpots) -> NarrowSco
         cloned = [name for name in graph.to_clone(hot) if functions.get(name)][:MOST_CLONES]
         scopes.cloned += [function_scope(unit, name) for name in cloned]
         # One busy function is served by its unit's options.
-        if len(busy := [name for name in hot if shares[name] >= OWN_OPTIONS_SHARE]) > 1:
-            scopes.functions |= {function_scope(unit, name): shares[name] for name in busy}
+        if len(hot) > 1:
+            scopes.functions |= {function_scope(unit, name): shares[name] for name in hot}
         for name in hot:
             for site in (s for n in graph.with_inlined([name]) for s in graph.calls_from[n]):
                 # A hot callee left out of line is the likelier gain; a large inlined one may

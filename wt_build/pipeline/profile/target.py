@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wt_build.build.artifact import Artifact, TrialError
-from wt_build.build.backends import Backend, RealBuild, Replay
+from wt_build.build.backends import Backend, Replay
 from wt_build.build.builder import Builder
 from wt_build.build.coverage import Coverage
 from wt_build.build.graph import Link, LinkReader
 from wt_build.build.inputs import bootstrapped_units, facts_of, member_sources
+from wt_build.build.real_build import RealBuild
 from wt_build.build.records import Record
 from wt_build.build.training import Trainer, may_have_threads
 from wt_build.constants import LEAST_OWN_SHARE, SLOW_COMPILE_SECONDS
@@ -19,7 +20,7 @@ from wt_build.core.errors import UserError
 from wt_build.core.link_line import linker_words, redirected_symbols
 from wt_build.core.own_flags import optimises_at_link, reason_to_leave_alone
 from wt_build.core.units import source_of
-from wt_build.measure import hotspots
+from wt_build.measure import hotspots, profiler
 from wt_build.measure.hotspots import HotSpots
 from wt_build.pipeline.profile.guests import with_guests
 from wt_build.pipeline.record.session import Session
@@ -95,7 +96,7 @@ def find_target(session: Session) -> Target:
     unseen = sorted({name for link in links.values() for name in link.unseen})
     linked = [record for link in links.values() for record in link.compiles]
     toolchain = _main_toolchain(linked, baseline.compiles)
-    replay = Replay(workspace, toolchain, links, counters)
+    replay = Replay(workspace, toolchain, links, counters, not session.settings.max_compile_growth)
     relinked = _faithful(session, replay, [])
     sampled = _sampled_spots(session, links, replay, relinked or baseline.artifact)
     if relinked and (sampled or not unseen):
@@ -135,10 +136,12 @@ def _sampled_spots(
     # Such objects do not say which functions they hold.
     if any(optimises_at_link(record.call) for record in replay.compiles):
         return None
-    if not (samples := hotspots.sample(session.workspace, workload, artifact)):
+    try:
+        samples = profiler.sample(session.workspace, workload, artifact, is_checked=False)
+    except TrialError:
         return None
     linked = {place: link.compiles for place, link in links.items()}
-    return hotspots.attribute(samples, linked, compiles, workload.usual_seconds)
+    return hotspots.attribute(samples, linked, compiles, workload)
 
 
 def _target(

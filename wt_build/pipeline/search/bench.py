@@ -1,14 +1,18 @@
 """Where candidates are built on all cores, and vetted before they may lead."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from wt_build.build.artifact import Artifact, TrialError
-from wt_build.core.decisions import Candidate
+from wt_build.core.decisions import Candidate, function_scope, unit_scope
+from wt_build.core.plugin_flags import outlines_in
+from wt_build.measure import profiler
 from wt_build.measure.confirmation import slowed_command, speedups_by_command
 from wt_build.measure.racing import Racer
 from wt_build.pipeline.profile.target import Target
 from wt_build.pipeline.record.session import Session
+from wt_build.pipeline.search.credit import Profiled
 from wt_build.processes import CORES
 from wt_build.sandbox.runners import Cancelled
 from wt_build.toolchain.interface import UnsafeCodeError
@@ -41,8 +45,20 @@ class Bench:
         self._workload = session.baseline.workload
         self.baseline = session.baseline.artifact
         self.racer = Racer.of(self._workload, self.baseline, seed)
+        self.profiler = Racer(self._profile, seed)
         self.timeout_beside = self._workload.timeout_beside
         self.build: Callable[[Candidate], Artifact] = target.builder.build
+
+    def _profile(self, artifact: Artifact, timeout: float) -> Profiled:
+        samples = profiler.sample(self._session.workspace, self._workload, artifact, True)
+        units = artifact.profile.units if artifact.profile else {}
+        owners = {name: unit for unit in units for name in outlines_in(units[unit].facts)}
+        owners |= {name: unit for (unit, name), _ in self._target.spots.weights.most_common()[::-1]}
+        scopes: Counter[str] = Counter()
+        for name, count in profiler.by_function(samples, artifact).items():
+            if unit := owners.get(name):
+                scopes.update(dict.fromkeys((unit_scope(unit), function_scope(unit, name)), count))
+        return Profiled.of(samples.total(), scopes)
 
     def build_all(
         self, candidates: Iterable[Candidate], seconds_left: Callable[[int], float]

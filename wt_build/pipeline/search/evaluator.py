@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -11,7 +12,9 @@ from wt_build.constants import (
     BASELINE_RATIOS,
     CHALLENGERS_PER_GROUP,
     DECISIVE_LEAD,
+    FEWEST_PROFILED_ROUNDS,
     LEAST_GAIN,
+    MOST_PROFILED_ROUNDS,
     SETTLING_SHARE,
 )
 from wt_build.core.decisions import BASELINE, Candidate
@@ -19,6 +22,7 @@ from wt_build.measure.racing import Race
 from wt_build.measure.schedule import Schedule
 from wt_build.measure.statistics import log_ratios
 from wt_build.pipeline.search.bench import Bench
+from wt_build.pipeline.search.credit import Profiled, credit_for
 from wt_build.pipeline.search.journal import Journal
 from wt_build.search.log import TrialLog
 from wt_build.search.trial import Trial
@@ -150,6 +154,34 @@ class Evaluator:
         noise = self._racer.noise / math.sqrt(timing.runs or 1)
         return replace(trial, log_ratio=math.log(trial.speedup / incumbent.speedup), noise=noise)
 
+    def _screen(self, trials: list[Trial]) -> list[Trial]:
+        """Under the profiler, whose times are too rough to be kept as timings."""
+        now, profiler, best = self._schedule.budget.now, self._bench.profiler, self._best
+        started = now()
+        built = self._build(trials)
+        by_code = {t.code: self.artifact_of(t) for t in built if t.code} | {best.code: best}
+        with self._counted_as("timing"):
+            until = min(now() + (now() - started) / 2, self._deadline())
+            rounds = FEWEST_PROFILED_ROUNDS, MOST_PROFILED_ROUNDS
+            race = profiler.series([*by_code.values()] if built else [], *rounds, until)
+
+        def credited(trial: Trial) -> Trial:
+            if error := race.failures.get(artifact := by_code[trial.code]):
+                self._reject(trial.code, error)
+                return replace(trial, rejected=error.reason)
+            runs = [cast(list[Profiled], race.times[each]) for each in (best, artifact)]
+            credits = tuple(credit_for(s, runs[0], runs[1], profiler.noise) for s in trial.scopes)
+            log_ratio = race.log_ratio(best, artifact)
+            speedup = self.incumbent.speedup * math.exp(log_ratio)
+            return replace(
+                trial, speedup=speedup, log_ratio=log_ratio, noise=profiler.noise, credits=credits
+            )
+
+        if best in race.failures:  # A timed run will show whether that is perf's doing.
+            return [replace(t, rejected=t.rejected or race.failures[best].reason) for t in built]
+        ended = self._schedule.budget.spent
+        return [replace(credited(t) if t.code else t, ended=ended) for t in built]
+
     def note(self, finished: list[Trial]) -> None:
         self._journal.add_trials(finished)
         self.log.finished += finished
@@ -157,7 +189,9 @@ class Evaluator:
 
     def evaluate(self, trials: list[Trial], may_promote: bool = True) -> list[Trial]:
         """Returns those that there was time for."""
-        self.note(finished := self._try(trials))
+        self.note(
+            finished := self._screen(trials) if trials and trials[0].scopes else self._try(trials)
+        )
         challenges = 0 if may_promote else CHALLENGERS_PER_GROUP
         for trial in sorted(finished, key=lambda trial: -trial.speedup):
             if trial.runs and challenges < CHALLENGERS_PER_GROUP:

@@ -45,7 +45,9 @@ class Journal:
         self._path = path
         self._append("")  # A kill may have cut the last line short.
         self.earlier, self._incumbents = _read(path) if path else ([], [])
-        self.timings = {trial.code: trial for trial in self.earlier if trial.code}
+        self.timings = {
+            trial.code: trial for trial in self.earlier if trial.code and not trial.scopes
+        }
         others = set(path.parent.glob("*.jsonl")) - {path} if path else set()
         self._others = sorted(others, key=lambda other: -other.stat().st_mtime_ns)
         for other in self._others[_MOST_KEPT:]:
@@ -53,7 +55,9 @@ class Journal:
 
     def seeds(self) -> list[Candidate]:
         """The last incumbent, and the best trial, which may not have had its duel."""
-        timed = sorted((t for t in self.earlier if not t.rejected), key=lambda t: t.speedup)
+        timed = sorted(
+            (t for t in self.earlier if not (t.rejected or t.scopes)), key=lambda t: t.speedup
+        )
         return [*self._incumbents[-1:], *(trial.candidate for trial in timed[-1:])]
 
     def history(self) -> list[Trial]:
@@ -61,7 +65,7 @@ class Journal:
         sampled: list[Trial] = []
         for path in self._others[:_MOST_KEPT]:
             if len(sampled) < _MOST_RECALLED:
-                sampled[:0] = (trial for trial in _read(path)[0] if trial.scope)
+                sampled[:0] = (trial for trial in _read(path)[0] if trial.is_sampled)
         return sampled[-_MOST_RECALLED:]
 
     def _append(self, entry: _Entry | str) -> None:

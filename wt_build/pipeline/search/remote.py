@@ -147,7 +147,10 @@ class RemoteEvaluator(contextlib.AbstractContextManager[object]):
             with machine_lock():
                 return self._local.evaluate(trials) if self.has_time() else []
         screened = list(map(self._on_our_scale, screened))
-        ranked = sorted((t for t in screened if not t.rejected), key=lambda trial: -trial.log_ratio)
+        ranked = sorted(
+            (t for t in screened if not (t.rejected or t.scopes)),
+            key=lambda trial: -trial.log_ratio,
+        )
         hopeful = [t for t in ranked if t.log_ratio > t.noise][:CHALLENGERS_PER_GROUP]
         others = [trial for trial in screened if trial not in hopeful]
         self._local.note(others)

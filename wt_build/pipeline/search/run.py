@@ -72,7 +72,9 @@ def run_strategy(strategy: Strategy, evaluator: Evaluator | RemoteEvaluator) -> 
     while evaluator.has_time():
         asked = strategy.ask(evaluator.incumbent, evaluator.time_left())
         strategy.tell(finished := evaluator.evaluate(asked) if asked else [])
-        if not asked or (asked[0].scope and not finished):  # A sample is the quickest to build.
+        if not asked or (
+            asked[0].is_sampled and not finished
+        ):  # A sample is the quickest to build.
             return
 
 
@@ -134,7 +136,8 @@ def search(
     if not focus:
         save_history(session.workspace.root, log, session.budget.spent)
     screened = remote.screened if remote else 0
-    tally = Tally(resumed + len(log.finished), resumed, screened, log.rejected)
+    observations = sum(len(trial.credits) or 1 for trial in (*journal.earlier, *log.finished))
+    tally = Tally(resumed + len(log.finished), resumed, screened, log.rejected, observations)
     was_timed = any(trial.runs for trial in journal.earlier)
     return Searched(evaluator, tally, was_timed, incumbent, stale, flaw)
 
