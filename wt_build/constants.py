@@ -4,6 +4,9 @@
 
 # The baseline, a candidate and the winner must all be built, and the tests run twice.
 BUILD_SHARE, TEST_SHARE = 0.3, 0.25
+# For each --train command. And one run of the workload may take this much of the time left, which
+# is far too long to tune with, but tells which budget it needs.
+TRAINING_SHARE, FIRST_RUN_SHARE = 0.35, 0.5
 # The baseline's runs, a few trials and the confirmation.
 FEWEST_RUNS = 40
 # Starting a process takes about a millisecond, which would blur anything shorter.

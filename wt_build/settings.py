@@ -20,8 +20,8 @@ from wt_build.core.units import SETTINGS_FILE, nearest_with
 
 MAX_SETTINGS_BYTES = 1 << 20
 MAX_BUDGET_SECONDS = 7 * 86400
-GOOGLE_BENCHMARK = "google-benchmark"
-_LISTS = ("run", "output", "hot", "exclude", "deny", "try_compiler")
+GOOGLE_BENCHMARK, INSTRUCTIONS = "google-benchmark", "instructions"
+_LISTS = ("run", "train", "guard", "output", "hot", "exclude", "deny", "try_compiler")
 _WORDS = ("objective", "isolation", "cpu")
 
 
@@ -39,11 +39,24 @@ def growth_limit(cap: str) -> float:
     return 1 + float(spelled[1]) / 100
 
 
+def _check_pattern(name: str, pattern: str) -> None:
+    try:
+        groups = re.compile(pattern).groups
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"{name} is not a regular expression: {error}") from error
+    if not groups:
+        raise ValueError(f"{name} needs brackets around the figure, as in 'took (\\S+) ms'")
+
+
 class Settings(msgspec.Struct, frozen=True):
     build: str = "make"
     run: list[str] = []
     weight: list[float] = []
     setup: str = ""
+    serve: str = ""
+    ready: str = ""
+    train: list[str] = []
+    guard: list[str] = []
     metric: str = ""
     higher_is_better: bool = False
     objective: Literal["time", "size"] = "time"
@@ -76,6 +89,10 @@ class Settings(msgspec.Struct, frozen=True):
         seconds_in(self.budget)
         for cap in filter(None, (self.max_size_growth, self.max_compile_growth)):
             growth_limit(cap)
+        if bool(self.serve) != bool(self.ready):
+            raise ValueError(
+                "serve goes with ready, a command that succeeds once the server answers"
+            )
         self._check_scoring()
         self._check_options()
 
@@ -88,18 +105,13 @@ class Settings(msgspec.Struct, frozen=True):
             raise ValueError("weights must be 0 or more, and not all 0")
         if not (0 <= self.tolerance < 1 and 0 <= self.absolute_tolerance < math.inf):
             raise ValueError("a tolerance must be 0 or more, and a relative one below 1")
-        if self.metric.lower() == GOOGLE_BENCHMARK:
+        if (name := self.metric.lower()) in (GOOGLE_BENCHMARK, INSTRUCTIONS):
             if self.higher_is_better:
-                raise ValueError(f"{GOOGLE_BENCHMARK} gives times, so lower is better")
+                raise ValueError(f"{name} gives costs, so lower is better")
         elif self.metric:
-            try:
-                groups = re.compile(self.metric).groups
-            except (re.error, RecursionError, OverflowError) as error:
-                raise ValueError(f"the metric is not a regular expression: {error}") from error
-            if not groups:
-                raise ValueError(
-                    "the metric needs brackets around the figure, as in 'took (\\S+) ms'"
-                )
+            _check_pattern("the metric", self.metric)
+        for pattern in self.guard:
+            _check_pattern("a guard", pattern)
 
     def _check_options(self) -> None:
         options = all_options()
@@ -130,7 +142,7 @@ class Settings(msgspec.Struct, frozen=True):
     @property
     def commands(self) -> list[str]:
         named = (self.build, self.setup, *self.run, self.clean, self.check, self.test, self.holdout)
-        return [command for command in named if command]
+        return [command for command in (*named, self.serve, self.ready, *self.train) if command]
 
 
 def _suggestion(name: str, known: list[str]) -> str:

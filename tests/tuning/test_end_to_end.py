@@ -244,7 +244,7 @@ def test_flags_that_change_what_is_counted_are_retrained(project):
 
 
 def test_a_run_that_writes_no_counters_leaves_pgo_out(project):
-    main = "#include <unistd.h>\n" + MAIN.replace("return 0;", "fflush(stdout); _exit(0);")
+    main = "#include <unistd.h>\n" + MAIN.replace("return 0;", "fflush(stdout); syscall(231, 0);")
     project.with_program(only("level", "pgo")).write({"main.c": main})
     result = project.tune("--run ./app --hot hot.c")
     assert any("wrote no PGO data" in note for note in result["notes"])

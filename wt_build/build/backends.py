@@ -27,7 +27,7 @@ from wt_build.core.files import write_whole
 from wt_build.core.halves import Halves, HalvesError, compile_halves
 from wt_build.core.hot_link import HotLink, LinkRules
 from wt_build.core.llvm.compiling import compile_tuned
-from wt_build.core.plan import Attempt, Driver, links_a_counting_library, plan_compile, plan_link
+from wt_build.core.plan import Attempt, Driver, for_training_link, plan_compile, plan_link
 from wt_build.core.profile import Profile, Unit
 from wt_build.core.response import write_words
 from wt_build.core.staleness import BINARY
@@ -286,14 +286,15 @@ class Replay:
         links, choices = {}, made_at(profile.decisions, PROGRAM)
         plugin = self._toolchain.plugin() if profile.links else ""
         trainer = self._toolchain_for(next(iter(profile.guests), ""))
-        trains = profile.is_for_training and links_a_counting_library(
-            trainer.identity, profile.is_confined
-        )
-        # A guest's counters need its own library, which the project's driver would not pick.
-        library = trainer.counting_library() if trains and profile.guests else []
+        training = []
+        if profile.is_for_training and profile.guests:
+            training = trainer.counting_library(self._counters)
+        elif profile.is_for_training:
+            training = for_training_link(trainer.identity, profile.is_confined, str(self._counters))
         for place, link in self._links.items():
-            attempts = plan_link(link.record.call, [], choices, trains and not library, plugin)
-            attempt = attempts[0] if attempts else Attempt([], library)
+            attempt, *_ = plan_link(link.record.call, [], choices, training, plugin) or [
+                Attempt([], [])
+            ]
             key = (link.record, attempt.plugin, *attempt.added, *map(objects.get, link.compiles))
             links[place] = self._once(key, partial(self._link, link, objects, attempt))
         work = sum(made.seconds - record.seconds for record, made in objects.items())

@@ -32,7 +32,7 @@ class Coverage:
             return {}
 
     def facts(self, unit: str, counters: Counters | None) -> dict[str, str]:
-        """A program that leaves no counts, as by `_exit`, has only samples to go by."""
+        """A program that leaves no counts, as after SIGKILL, has only samples to go by."""
         counted = counters.by_function if counters else {}
         names = {name.partition(".")[0] for name in list(counted) or self.sampled.get(unit, [])}
         ran = ",".join(sorted(names - self.redirected))

@@ -15,6 +15,10 @@ from wt_build.toolchain.symbols import archive_members
 type Object = Record | Path
 
 
+# Symbols help the profiler and change no code.
+_STRIPPING = ("-s", "-Wl,-s", "-Wl,--strip-all")
+
+
 @dataclass
 class Link:
     """`words` is its command line, with objects and archives (lists) in place of their names."""
@@ -37,10 +41,14 @@ def find_products(workspace: Workspace, records: list[Record]) -> dict[Path, Rec
         by_code.setdefault(code_hash(Path(link.kept_output or "")), []).append(link)
     outputs = {str(workspace.host(link.output)) for link in links}
     products = {}
-    for folder, names in workspace.files():
+    # A second earlier, since file systems round their times.
+    since = min((os.stat(link.kept_output or "").st_mtime for link in links), default=0) - 1
+    for folder, names in workspace.files(with_packages=True):
         for name in names:
             spelled = f"{folder}/{name}"
             if not (spelled in outputs or ".so" in name or os.access(spelled, os.X_OK)):
+                continue
+            if "/site-packages" in folder and os.lstat(spelled).st_ctime < since:
                 continue
             if (path := Path(spelled)).is_file(follow_symlinks=False) and is_elf(path):
                 same = by_code.get(code_hash(path) or "none", [])
@@ -108,7 +116,7 @@ class LinkReader:
         link = Link(record)
         locate = self._workspace.locator(record.cwd)
         for argument, path in with_files(record.call, locate):
-            if argument.name in ("-o", "-s"):  # Symbols help the profiler and change no code.
+            if argument.name in ("-o", *_STRIPPING):
                 continue
             found = self._input(Path(path), link) if path else None
             link.words += argument.words if found is None else [found]

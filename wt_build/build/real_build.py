@@ -1,10 +1,12 @@
 """Runs the project's own build for a profile: slow, but right whatever the build does."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wt_build.build import recording
 from wt_build.build.artifact import Artifact, StaleDataError, require_built
+from wt_build.build.counters import clear_counters
 from wt_build.core.profile import Profile, write_profiles
 from wt_build.processes import CORES
 from wt_build.sandbox.snapshot import Snapshot
@@ -22,6 +24,8 @@ class RealBuild:
     counters: Path
     usual_seconds: float
     clean: str
+    # Runs in the tree that a training build has left, and is given that build's environment.
+    train: Callable[[dict[str, str]], object] = lambda environment: None
 
     def build(self, profile: Profile) -> Artifact:
         workspace, timeout = self.workspace, recording.timeout_for(self.usual_seconds)
@@ -38,6 +42,11 @@ class RealBuild:
                 require_built(result, "the build")
                 work = max(0.0, result.seconds - self.usual_seconds) * CORES
                 built = Artifact.collect(self.products, workspace.new_folder())
+                if profile.is_for_training:
+                    clear_counters(
+                        self.counters, self.toolchain
+                    )  # The build may run its own tools.
+                    self.train(environment)
                 return replace(built, added_work=work, profile=profile)
             finally:
                 self.snapshot.restore()

@@ -13,7 +13,9 @@ from wt_build.core.halves import Run
 from wt_build.core.units import LOCK_FILE, OUTSIDE_PROJECT, PGO_FOLDER, SETTINGS_FILE
 from wt_build.sandbox.result import Result
 from wt_build.sandbox.workspace import Workspace
+from wt_build.shim.record import KEEPING
 
+_KEPT = "kept"
 _WEEK = 7 * 86400
 _GENERATORS_INPUTS = (".y", ".yy", ".l", ".ll", ".rl", ".re", ".gperf", ".in", ".proto", ".pyx")
 
@@ -24,7 +26,8 @@ class BuildTimeoutError(UserError):
 
 def shim_environment(workspace: Workspace) -> dict[str, str]:
     """Every way into the shim at once. The records say which of them the build took."""
-    defaults = {"CC": "wt-cc", "CXX": "wt-c++"}
+    # A Python has a compiler and options of its own for extensions, which CC would replace.
+    defaults = {} if workspace.builds_wheels else {"CC": "wt-cc", "CXX": "wt-c++"}
     unset = {name: shim for name, shim in defaults.items() if name not in workspace.environment}
     return unset | intercepting(workspace.environment, workspace.view)
 
@@ -47,6 +50,17 @@ def force_rebuild(
             source, at = made_at.get(path.name.partition(".")[0], (None, 0))
             if source and path.stat().st_mtime_ns > at:  # Its source must still be made anew.
                 os.utime(path, ns=(later := source.stat().st_mtime_ns + 1, later))
+
+
+def bring_back_deleted_folders(workspace: Workspace) -> None:
+    """Those that the recorded calls were made in, or read from."""
+    noted = {
+        os.fsdecode(note.read_bytes()): note for note in workspace.scratch.glob(f"{_KEPT}/*.path")
+    }
+    for folder in sorted(noted):
+        if not (place := workspace.host(folder)).exists():
+            place.parent.mkdir(parents=True, exist_ok=True)
+            noted[folder].with_suffix("").rename(place)
 
 
 def remove_profile(workspace: Workspace) -> None:
@@ -103,6 +117,7 @@ def record_build(
     (workspace.tree / SETTINGS_FILE).unlink(missing_ok=True)
     (workspace.tree / SETTINGS_FILE).touch()
     env = shim_environment(workspace) | ({"WARMTUNER_HARVEST": "1"} if harvest else {})
+    env |= {KEEPING: str(workspace.scratch / _KEPT)} if workspace.builds_wheels else {}
     force_rebuild(workspace, clean, env, timeout)
     result, records = run_recorded(workspace, command, env, timeout)
     if result.timed_out:

@@ -2,12 +2,13 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from wt_build.build.artifact import Artifact, TrialError
 from wt_build.build.backends import Backend
+from wt_build.build.counters import clear_counters
 from wt_build.build.inputs import facts_of
 from wt_build.build.records import Record
 from wt_build.core.decisions import (
@@ -121,27 +122,32 @@ class Trainer:
         fixed = self.is_confined or _has_fixed_spelling(self.units[unit], self.workspace)
         return file_stem(unit) + self.guest + ("" if fixed else "-moved")
 
+    def instrumented(self, units: Iterable[str], decisions: Candidate) -> Artifact:
+        shared = {"threads": "yes"} if self.has_threads else {}
+        shared |= {"ran": ""} if self.is_confined else {}
+        shared |= {"by": self.guest} if self.guest else {}
+        facts = {u: {**facts_of(self.workspace, self.units[u]), **shared} for u in units}
+        listed = {u: Unit(facts[u] | {"training": self._training_name(u)}) for u in facts}
+        clear_counters(self.counters, self.toolchain)
+        return self.backend.build(Profile(self.toolchain.identity, decisions, listed))
+
+    def counted(self, units: Iterable[str]) -> dict[str, Evidence]:
+        """For those of them that have run."""
+        names = {self._training_name(unit): unit for unit in units}
+        taken = self.toolchain.take_evidence(self.counters, list(names), self.is_confined)
+        return {names[name]: evidence for name, evidence in taken.items()}
+
     def _train(self, wanted: dict[str, tuple[str, Candidate]]) -> None:
         decisions = frozenset(d for _, choices in wanted.values() for d in choices)
         if decisions in self._failed:
             raise self._failed[decisions]
-        names = {unit: self._training_name(unit) for unit in wanted}
-        shared = {"threads": "yes"} if self.has_threads else {}
-        shared |= {"ran": ""} if self.is_confined else {}
-        shared |= {"by": self.guest} if self.guest else {}
-        facts = {u: {**facts_of(self.workspace, self.units[u]), **shared} for u in wanted}
-        units = {u: Unit(facts[u] | {"training": names[u]}) for u in wanted}
         try:
-            instrumented = self.backend.build(Profile(self.toolchain.identity, decisions, units))
-            for old in list(self.counters.iterdir()):
-                if old.suffix in self.toolchain.counter_suffixes:  # The run would add to it.
-                    old.unlink()
-            self.run(instrumented)
+            self.run(self.instrumented(wanted, decisions))
             folder = self.workspace.new_folder()
-            taken = self.toolchain.take_evidence(self.counters, [*names.values()], self.is_confined)
-            found = {unit: _stored(unit, taken.get(names[unit]), folder) for unit in wanted}
+            taken = self.counted(wanted)
+            found = {unit: _stored(unit, taken.get(unit), folder) for unit in wanted}
             if not any(counters.data for counters in found.values()):
-                raise TrialError(NO_DATA, ", as when a program ends by _exit or a signal")
+                raise TrialError(NO_DATA, ", as when a program is ended by SIGKILL")
         except TrialError as error:
             self._failed[decisions] = error
             raise

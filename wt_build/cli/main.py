@@ -10,6 +10,7 @@ from wt_build.core.home import CONFIG, configured
 
 # Each names a module here with `add_arguments(parser)` and `run(args) -> int`.
 COMMANDS = {
+    "init": "work out the build and likely workloads, and write warmtuner.toml",
     "tune": "search for faster compiler flags and write the profile",
     "exec": "run a build with cc, gcc, c++ and g++ leading to the shim",
     "show": "explain the profile, or say whether a binary is the measured code",

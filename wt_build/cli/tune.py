@@ -19,7 +19,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--run", metavar="CMD", action="append", help="the workload to make faster; repeatable")
     add("--weight", metavar="N", type=float, action="append", help="one for each --run, in order")
     add("--setup", metavar="CMD", help="runs before each run, outside the timing")
-    add("--metric", metavar="PATTERN", help="a printed figure to judge by, or google-benchmark")
+    add("--serve", metavar="CMD", help="starts the program as a server; --run is its client")
+    add("--ready", metavar="CMD", help="succeeds once the server answers")
+    add(
+        "--train", metavar="CMD", action="append", help="more PGO training, never timed; repeatable"
+    )
+    add("--guard", metavar="PATTERN", action="append", help="a printed figure that must not rise")
+    add(
+        "--metric",
+        metavar="PATTERN",
+        help="a printed figure to judge by, google-benchmark or instructions",
+    )
     add("--higher-is-better", action="store_const", const=True, help="for --metric")
     add(
         "--lower-is-better",

@@ -8,6 +8,17 @@ PARTIAL = "-fprofile-partial-training"
 STALE_EVIDENCE = "coverage-mismatch"
 
 
+# The tuner puts this source beside the counters. It stands between the program and these functions.
+SAVING_SOURCE = "save_counts.c"
+_ENDING = ("_exit", "_Exit", "quick_exit", "raise", "kill")
+
+
+def saving_counts(folder: str) -> list[str]:
+    """For a link, so that counts outlast any end of the program but a crash."""
+    wraps = ",".join(f"--wrap={name}" for name in _ENDING)
+    return [f"-Wl,{wraps}", "-fPIC", "-w", "-x", "c", f"{folder}/{SAVING_SOURCE}", "-x", "none"]
+
+
 def _pgo_naming(call: Call, name: str, is_confined: bool) -> list[str]:
     # Data is found by `name`, so not by where the object goes. GCC would find a static function's
     # by its source's path; the plugin has it go by the name alone, and without that by its number.

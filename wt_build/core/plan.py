@@ -151,17 +151,20 @@ def _can_be_halved(call: Call) -> bool:
     return not call.writes_side_files and call.names.isdisjoint(unfit)
 
 
-def links_a_counting_library(compiler: str, is_confined: bool) -> bool:
-    return not (clang_flags.is_clang(compiler) and is_confined)
+def for_training_link(compiler: str, is_confined: bool, folder: str) -> list[str]:
+    """Clang needs its library only for its own PGO."""
+    if clang_flags.is_clang(compiler):
+        return [clang_flags.TRAINING] * (not is_confined)
+    return [gcc_flags.TRAINING, *gcc_flags.saving_counts(folder)]
 
 
 def plan_link(
-    call: Call, args: list[str], choices: dict[str, str], trains: bool, plugin: str = ""
+    call: Call, args: list[str], choices: dict[str, str], training: list[str], plugin: str = ""
 ) -> list[Attempt]:
     """`plugin` is for the link of a measured product. Without it, LTO is of the whole program."""
     crosses = own_flags.crosses_units(call, choices)
     flags = [own_flags.WHOLE_PROGRAM_LINK] * (crosses and not plugin)
-    flags += [gcc_flags.TRAINING] * trains
+    flags += training
     attempt = Attempt([*args, *flags], flags)
     attempt.plugin = plugin * crosses
     return [attempt] if flags or attempt.plugin else []

@@ -20,12 +20,26 @@ def speedups_by_command(
     workload: Workload, race: Race, own: Artifact, other: Artifact
 ) -> dict[str, Speedup]:
     """Empty for a single command."""
-    found = race.speedups_by_command(own, other) if workload.commands[1:] else {}
-    return {workload.commands[number]: gain for number, gain in found.items()}
+    found = race.speedups_by_part(own, other) if workload.commands[1:] else {}
+    return {command: found[n] for n, command in enumerate(workload.commands) if n in found}
 
 
-def slowed_command(by_command: dict[str, Speedup]) -> str:
-    return next((f"{s.ratio:.3f}x on `{c}`" for c, s in by_command.items() if is_slower(s)), "")
+def speedups_by_guard(
+    workload: Workload, race: Race, own: Artifact, other: Artifact
+) -> dict[str, Speedup]:
+    """How many times as low each guarded figure is."""
+    found, first = race.speedups_by_part(own, other), len(workload.commands)
+    return {guard: found[n] for n, guard in enumerate(workload.scoring.guards, first) if n in found}
+
+
+def loss_among(by_command: dict[str, Speedup], by_guard: dict[str, Speedup]) -> TrialError | None:
+    for command, gain in by_command.items():
+        if is_slower(gain):
+            return TrialError("one command got slower", f" ({gain.ratio:.3f}x on `{command}`)")
+    for guard, gain in by_guard.items():
+        if is_slower(gain):
+            return TrialError("a guarded figure rose", f" (`{guard}` by {1 / gain.ratio - 1:.1%})")
+    return None
 
 
 @dataclass(frozen=True)
@@ -40,10 +54,13 @@ class Confirmation:
     by_command: dict[str, Speedup] = field(default_factory=dict)
     # Over what is left of a stale profile.
     over_stored: Speedup | None = None
+    by_guard: dict[str, Speedup] = field(default_factory=dict)
+    # What the speedup is a ratio of, where that is not the run's time.
+    basis: str = ""
 
     @property
-    def slowed(self) -> str:
-        return slowed_command(self.by_command)
+    def loss(self) -> TrialError | None:
+        return loss_among(self.by_command, self.by_guard)
 
     @property
     def objection(self) -> str:
@@ -60,7 +77,7 @@ class Confirmation:
             return f"{SUBJECT}'s {measured} is less than two copies of one build differ by"
         if self.holdout and is_slower(self.holdout):
             return f"{SUBJECT} gave {measured}, but {self.holdout.ratio:.3f}x on --holdout"
-        return f"{SUBJECT} gave {measured}, but {self.slowed}" if self.slowed else ""
+        return f"{SUBJECT} gave {measured}, but {self.loss}" if self.loss else ""
 
 
 def judge(
@@ -79,7 +96,10 @@ def judge(
     unseen = speed(held_out, winner) if held_out else None
     speeds = speed(race, winner), speed(race, control), unseen
     by_command = speedups_by_command(workload, race, own, winner)
-    return Confirmation(*speeds, winner.size / own.size, workload.scoring.by_size, by_command)
+    found = Confirmation(*speeds, winner.size / own.size, workload.scoring.by_size, by_command)
+    return replace(
+        found, by_guard=speedups_by_guard(workload, race, own, winner), basis=workload.basis
+    )
 
 
 def confirm(

@@ -11,7 +11,8 @@ STDOUT = "standard output"
 _EMPTY = hashlib.sha256().hexdigest()
 # Anything larger is compared exactly.
 MAX_TOLERANT_BYTES = 64 << 20
-_NUMBER = re.compile(rb"(?<![\w.])([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)(?!\w|\.\d)")
+_MOST_KEPT, _KEPT_BYTES = 50, 1 << 20
+NUMBER = re.compile(rb"(?<![\w.])([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)(?!\w|\.\d)")
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,14 @@ class Outputs:
     tolerance: Tolerance = field(default_factory=Tolerance)
     digests: dict[str, str] = field(default_factory=dict)
     numbers: dict[str, list[bytes]] = field(default_factory=dict)
+    # The start of each of the first few, to show where two runs differ.
+    starts: dict[str, bytes] = field(default_factory=dict)
 
     def add_data(self, name: str, data: bytes) -> None:
+        if len(self.starts) < _MOST_KEPT:
+            self.starts[name] = data[:_KEPT_BYTES]
         if self.tolerance and len(data) <= MAX_TOLERANT_BYTES and b"\0" not in data:
-            pieces = _NUMBER.split(data)
+            pieces = NUMBER.split(data)
             # Columns are padded to fit a sign or another digit.
             data = b"\0".join(piece.rstrip(b" ") for piece in pieces[::2])
             self.numbers[name] = pieces[1::2]
@@ -57,6 +62,9 @@ class Outputs:
             self.add_data(name, path.read_bytes())
         else:
             with path.open("rb") as file:
+                if len(self.starts) < _MOST_KEPT:
+                    self.starts[name] = file.read(_KEPT_BYTES)
+                    file.seek(0)
                 self.digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
 
     @property

@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from wt_build.build.artifact import Artifact, TrialError
+from wt_build.measure.server import ATTACHING
 from wt_build.measure.workload import Workload
 from wt_build.sandbox.workspace import Workspace
 
@@ -36,7 +37,7 @@ def sample(
 ) -> Samples:
     """Raises TrialError, also where perf is missing or not allowed."""
     data, period = workspace.new_folder(), _nanoseconds_between_samples(workload.usual_seconds)
-    record = f"perf record -q -N -B --no-bpf-event -e cpu-clock:u -c {period}"
+    record = f"perf record -q -N -B --no-bpf-event -e cpu-clock:u -c {period} {ATTACHING}"
     # One file for each command, named by its shell's process id.
     wrapper = ["sh", "-c", f'exec {record} -o "$0/$$" -- "$@"', str(data)]
     counted: Counter[tuple[str, str]] = Counter()

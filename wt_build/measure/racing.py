@@ -37,16 +37,16 @@ class Race:
     def speedup(self, reference: Artifact, contender: Artifact) -> Speedup:
         return speedup(self.times[reference], self.times[contender])
 
-    def _scores(self, artifact: Artifact) -> list[Measurement]:
+    def scores(self, artifact: Artifact) -> list[Measurement]:
         return cast(list[Measurement], self.times[artifact])
 
     def seconds(self, artifact: Artifact) -> list[float]:
-        return [score.seconds for score in self._scores(artifact)]
+        return [score.seconds for score in self.scores(artifact)]
 
-    def speedups_by_command(self, reference: Artifact, contender: Artifact) -> dict[int, Speedup]:
-        """By their place in the workload."""
+    def speedups_by_part(self, reference: Artifact, contender: Artifact) -> dict[int, Speedup]:
+        """By their place in a Measurement."""
         columns = (
-            zip(*(s.parts for s in self._scores(v)), strict=True) for v in (reference, contender)
+            zip(*(s.parts for s in self.scores(v)), strict=True) for v in (reference, contender)
         )
         pairs = enumerate(zip(*columns, strict=True))
         return {number: speedup(*pair) for number, pair in pairs if all(pair[0])}

@@ -5,15 +5,19 @@ import math
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wt_build.build.artifact import SHORTAGE, Artifact, TrialError
 from wt_build.constants import TIMEOUT_FACTOR, TIMEOUT_SECONDS
 from wt_build.core.errors import UserError
-from wt_build.measure.measurement import FigureError, Measurement, Scoring
+from wt_build.measure.instructions import InstructionCounter
+from wt_build.measure.measurement import Figure, FigureError, Measurement, Scoring
 from wt_build.measure.outputs import STDOUT, Outputs, Tolerance
+from wt_build.measure.server import PROCESSES, Server, ServerError
+from wt_build.measure.variation import explain
 from wt_build.sandbox.result import Result
+from wt_build.sandbox.service import Service
 from wt_build.sandbox.snapshot import Snapshot, remove
 from wt_build.sandbox.workspace import Workspace
 from wt_build.settings import Settings
@@ -27,20 +31,39 @@ _NOTHING_RUN = Result(0, 0.0, False, b"", "")
 
 
 class WorkloadTimeoutError(UserError):
+    """`seconds` is how long it took, if it ended."""
+
+    def __init__(self, message: str, seconds: float = 0.0) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class VaryingOutputError(UserError):
     pass
 
 
 @dataclass
 class _Run:
-    """`seconds` and `figures` are by command. `unreadable` says what is wrong with a figure."""
+    """`seconds`, `costs` and `figures` are by command.
+
+    `unreadable` says what is wrong with a figure, and `problem` with the server.
+    """
 
     last: Result
     command: str
     outputs: Outputs
     seconds: list[float] = field(default_factory=list)
-    figures: list[list[float]] = field(default_factory=list)
+    costs: list[float] = field(default_factory=list)
+    figures: list[list[Figure]] = field(default_factory=list)
+    guarded: list[float] = field(default_factory=list)
     unreadable: str = ""
+    problem: str = ""
     all_seconds: float = 0.0
+
+    @property
+    def shape(self) -> list[int]:
+        """Which figures it printed."""
+        return [*map(len, self.figures), *map(bool, self.guarded)]
 
 
 def _written_at(path: Path) -> int | None:
@@ -57,6 +80,9 @@ class Workload:
         self._snapshot = snapshot
         self.commands = settings.run
         self.scoring = Scoring.of(settings)
+        self.server = Server(workspace, settings.serve, settings.ready) if settings.serve else None
+        counts = self.scoring.by_instructions
+        self.counter = InstructionCounter(workspace, bool(self.server)) if counts else None
         self._products = set(products)
         self._setup, self._check = settings.setup, settings.check
         self._is_tested = bool(settings.test)
@@ -71,11 +97,24 @@ class Workload:
         self._watched: set[Path] = {workspace.tree}
         self._searched_everywhere: set[Artifact] = set()
         self.expected = Outputs()
-        self._figure_counts: list[int] = []
+        self._shape: list[int] = []
         # For the commands alone, and with the set-up and the checks.
         self.usual_seconds = self.round_seconds = 0.0
+        # The same as the first, but for a server.
+        self.usual_cost = 0.0
         # Searching the whole tree for written files, which each artifact needs once.
         self.search_seconds = self._searching = 0.0
+
+    @property
+    def basis(self) -> str:
+        """What a run's cost is, where that is not its time."""
+        if self.scoring.by_size:
+            return ""
+        if self.scoring.metric or self.counter:
+            return (
+                "the figure that it prints" if self.scoring.metric else "the count of instructions"
+            )
+        return "the server's CPU time" if self.server else ""
 
     def _set_up(
         self, artifact: Artifact | None, timeout: float
@@ -90,27 +129,46 @@ class Workload:
             os.utime(path, ns=(path.stat().st_atime_ns, path.stat().st_mtime_ns - 1))
         return result, {path: _written_at(path) for path in given}
 
-    def _run_commands(self, run: _Run, timeout: float, wrapper: Sequence[str]) -> bytes | None:
-        """Under a metric, returns what they printed less the figures."""
-        rest, start = b"", 0
+    def _run_command(
+        self, run: _Run, timeout: float, wrapper: Sequence[str], service: Service | None
+    ) -> None:
+        argv = [*wrapper, "sh", "-c", self._workspace.relocated(run.command)]
+        listed = (
+            {PROCESSES: ",".join(str(each.pid) for each in service.processes)} if service else {}
+        )
+        before = service.cpu_seconds if service else 0.0
+        run.last = self._workspace.run(argv, env=listed, timeout=timeout, stdout=self._stdout)
+        run.seconds.append(run.last.seconds)
+        if self.counter:
+            run.costs.append(self.counter.take())
+        else:
+            run.costs.append(
+                max(service.cpu_seconds - before, 1e-6) if service else run.last.seconds
+            )
+
+    def _run_commands(
+        self, run: _Run, timeout: float, wrapper: Sequence[str], service: Service | None
+    ) -> bytes | None:
+        """Where figures are read, returns what they printed less those."""
+        rest, start, errors = b"", 0, ""
         for run.command in self.commands:
-            argv = [*wrapper, "sh", "-c", self._workspace.relocated(run.command)]
-            left = timeout - sum(run.seconds)
-            run.last = self._workspace.run(argv, timeout=left, stdout=self._stdout)
-            run.seconds.append(run.last.seconds)
+            self._run_command(run, timeout - sum(run.seconds), wrapper, service)
             if not run.last.ok:
                 break
-            if self.scoring.metric and self._stdout.stat().st_size > MAX_METRIC_BYTES:
+            if not self.scoring.reads_figures:
+                continue
+            if self._stdout.stat().st_size > MAX_METRIC_BYTES:
                 run.unreadable = f"it prints more than {MAX_METRIC_BYTES >> 20} MB"
-            elif self.scoring.metric:
-                printed = self._stdout.read_bytes()
-                try:
-                    figures, text = self.scoring.read(os.fsdecode(printed[start:]))
-                    run.figures.append(figures or self.scoring.read(run.last.stderr)[0])
-                    rest, start = rest + os.fsencode(text), len(printed)
-                except FigureError as error:
-                    run.unreadable = str(error)
-        return rest if self.scoring.metric else None
+                continue
+            printed, errors = self._stdout.read_bytes(), f"{errors}\n{run.last.stderr}"
+            try:
+                figures, text = self.scoring.read(os.fsdecode(printed[start:]))
+                run.figures.append(figures or self.scoring.read(run.last.stderr)[0])
+                run.guarded = self.scoring.read_guards(os.fsdecode(printed) + errors)
+                rest, start = rest + os.fsencode(text), len(printed)
+            except FigureError as error:
+                run.unreadable = str(error)
+        return rest if self.scoring.reads_figures else None
 
     def _execute(
         self, artifact: Artifact | None, timeout: float, wrapper: Sequence[str] = ()
@@ -142,16 +200,26 @@ class Workload:
         last, given = self._set_up(artifact, timeout) if self._setup else (_NOTHING_RUN, {})
         run = _Run(last, self._setup, Outputs(self._tolerance))
         outside = {path: _written_at(path) for path in self._outside}
-        printed = self._run_commands(run, timeout, wrapper) if last.ok else None
+        printed = None
+        serving = (
+            self.server.running(timeout, not artifact)
+            if self.server and last.ok
+            else contextlib.nullcontext()
+        )
+        try:
+            with serving as service:
+                printed = self._run_commands(run, timeout, wrapper, service) if last.ok else None
+                if run.last.ok and self._check:
+                    run.outputs.digests["--check"] = self._judge(timeout)
+        except ServerError as error:
+            run.last, run.problem = error.result, str(error)
         found = self._changes(everywhere=artifact not in self._searched_everywhere)
         if artifact:
             self._searched_everywhere.add(artifact)
         changed = [path for path in found if given.get(path, -1) != _written_at(path)]
         unwritten = [path for path, when in outside.items() if _written_at(path) in (when, None)]
         self._written.update(changed, outside.keys() - unwritten)
-        if run.last.ok and self._check:
-            run.outputs.digests["--check"] = self._judge(timeout)
-        elif run.last.ok:
+        if run.last.ok and not self._check:
             self._note_results(run.outputs, changed, printed)
             run.outputs.digests |= dict.fromkeys(map(str, unwritten), "absent")
         return run
@@ -184,12 +252,17 @@ class Workload:
         return "passed" if verdict.ok else f"failed with status {verdict.status}{verdict.tail}"
 
     def _differences(self, run: _Run) -> list[str]:
-        lost = run.unreadable or list(map(len, run.figures)) != self._figure_counts
-        return self.expected.differences(run.outputs) + ["--metric"] * bool(lost)
+        lost = run.unreadable or run.shape != self._shape
+        return self.expected.differences(run.outputs) + ["its figures"] * bool(lost)
 
     def _score(self, run: _Run, artifact: Artifact) -> Measurement:
-        size = artifact.size if self.scoring.by_size else 0
-        return self.scoring.score(run.seconds, run.figures, size)
+        if self.scoring.by_size:
+            return Measurement.of(artifact.size, (), sum(run.seconds))
+        return self.scoring.score(run.costs, run.figures, run.guarded, sum(run.seconds))
+
+    @property
+    def _counting(self) -> Sequence[str]:
+        return self.counter.wrapper if self.counter else ()
 
     def run_slowly(
         self, artifact: Artifact, wrapper: Sequence[str] = (), is_checked: bool = False
@@ -212,19 +285,24 @@ class Workload:
 
     def timeout_beside(self, incumbent_seconds: float) -> float:
         """A run that takes longer has lost, and one that lost its vectors may take ten times."""
-        if self.scoring.metric or self.scoring.by_size:
+        if self.scoring.metric or self.scoring.by_size or self.counter:
             return math.inf
         overhead = 4 * (self.round_seconds - self.usual_seconds)
         return TIMEOUT_SECONDS + TIMEOUT_FACTOR * incumbent_seconds + overhead
 
     def measure(self, artifact: Artifact, timeout: float = math.inf) -> Measurement:
         """The cost of one run that gave the right results. Raises TrialError for any other."""
-        run = self._execute(artifact, min(1 + 4 * self.round_seconds, timeout))
+        timeout = min(1 + 4 * self.round_seconds, timeout)
+        if self.counter and artifact not in self._searched_everywhere:
+            self._require_right(self._execute(artifact, timeout))  # Valgrind may take other paths.
+        run = self._execute(artifact, timeout, self._counting)
         self._require_right(run)
         return self._score(run, artifact)
 
-    def _baseline_run(self, timeout: float) -> _Run:
-        run = self._execute(None, timeout)
+    def _baseline_run(self, timeout: float, wrapper: Sequence[str] = ()) -> _Run:
+        run = self._execute(None, timeout, wrapper)
+        if run.problem:
+            raise UserError(run.problem + run.last.tail)
         if run.last.timed_out:
             raise WorkloadTimeoutError(f"`{run.command}` had not ended after {timeout:.1f} s.")
         if not run.last.ok:
@@ -238,22 +316,34 @@ class Workload:
                 f"--check `{self._check}` must pass on the project's own build, but "
                 f"{run.outputs.digests['--check']}"
             )
-        if self.scoring.metric and (run.unreadable or not self._has_figure(run)):
+        if self.scoring.metric and (
+            run.unreadable or not self.scoring.score([], run.figures, [], 0)
+        ):
             cause = run.unreadable or "nothing matches"
             raise UserError(
                 f"--metric finds no figure in what the workload prints: {cause}. Give a pattern "
                 "with brackets around the number. For google-benchmark, run it with "
                 "--benchmark_format=json."
             )
+        if self.scoring.guards and (run.unreadable or not all(run.guarded)):
+            raise UserError(
+                "--guard finds no figure in what the workload prints: "
+                f"{run.unreadable or 'nothing matches'}. Give a pattern with brackets around "
+                "the number."
+            )
         return run
 
-    def _has_figure(self, run: _Run) -> bool:
-        return replace(self.scoring, by_size=False).score(run.seconds, run.figures, 0) > 0
+    def learn_baseline(self, timeout: float, longest: float = math.inf) -> None:
+        """Find out what the products now in place give, and that they always give it.
 
-    def learn_baseline(self, timeout: float) -> None:
-        """Find out what the products now in place give, and that they always give it."""
+        A first run that takes longer than `longest` is not repeated.
+        """
         first = self._baseline_run(timeout)
-        self.expected, self._figure_counts = first.outputs, list(map(len, first.figures))
+        if first.all_seconds > longest:
+            raise WorkloadTimeoutError(
+                f"one run takes {first.all_seconds:.1f} s.", first.all_seconds
+            )
+        self.expected, self._shape = first.outputs, first.shape
         for output in self._outputs:
             if not any(path.is_relative_to(output) for path in self._written):
                 raise UserError(
@@ -264,8 +354,12 @@ class Workload:
         self._require_repeatable(second)
         self.usual_seconds = min(sum(first.seconds), sum(second.seconds))
         self.round_seconds = min(first.all_seconds, second.all_seconds)
+        self.usual_cost = min(sum(first.costs), sum(second.costs))
         self._find_leftover_outputs(timeout)
-        if self.expected.is_empty and self.scoring.metric:
+        if self.counter:
+            self._require_repeatable(counted := self._baseline_run(timeout, self._counting))
+            self.round_seconds = counted.all_seconds
+        if self.expected.is_empty and self.scoring.reads_figures:
             if not self._is_tested:
                 raise UserError(
                     "the workload prints nothing but its figures, so a wrong result would go "
@@ -281,13 +375,7 @@ class Workload:
 
     def _require_repeatable(self, run: _Run) -> None:
         if differing := self._differences(run):
-            narrow = "" if STDOUT in differing else ", or name the files that matter with --output"
-            raise UserError(
-                f"the workload's output varies between runs of the same build "
-                f"({', '.join(differing[:5])}), as when it prints timings. Name those with "
-                "--metric, or judge each run with --check CMD, which gets its standard output as "
-                f"input{narrow}."
-            )
+            raise VaryingOutputError(explain(differing, self.expected, run.outputs))
 
     def _find_leftover_outputs(self, timeout: float) -> None:
         """A file that a run overwrites may be its input, or be left from the user's last run.
@@ -308,7 +396,9 @@ class Workload:
 
     def require_steady(self, baseline: Artifact) -> Measurement:
         """Time the baseline. Where it fails, the workload is at fault and not a candidate."""
-        run = self._execute(baseline, 10 + 20 * self.round_seconds)
+        run = self._execute(baseline, 10 + 20 * self.round_seconds, self._counting)
+        if run.problem:
+            raise UserError(f"on the project's own build, {run.problem}{run.last.tail}")
         if not run.last.ok:
             raise UserError(
                 f"the workload `{run.command}` does not always work on the project's own build: "

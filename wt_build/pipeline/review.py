@@ -1,10 +1,12 @@
 """Measures what the report shows: the profile beside the hand recipes, and without each flag."""
 
 import contextlib
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from wt_build.build.artifact import Artifact, TrialError
 from wt_build.build.records import compiler_seconds
@@ -13,10 +15,11 @@ from wt_build.core.decisions import BASELINE, Candidate
 from wt_build.core.errors import UserError
 from wt_build.core.profile import Profile, read_profiles
 from wt_build.core.units import source_of
+from wt_build.measure import profiler
 from wt_build.measure.budget import Budget
 from wt_build.measure.confirmation import Confirmation, judge
-from wt_build.measure.racing import Racer
-from wt_build.measure.statistics import Speedup
+from wt_build.measure.racing import Race, Racer
+from wt_build.measure.statistics import Speedup, speedup
 from wt_build.pipeline.check import build_committed, profiles_for
 from wt_build.pipeline.profile.calls import HotCall, hot_calls
 from wt_build.pipeline.profile.target import Target, find_target
@@ -32,7 +35,7 @@ from wt_build.toolchain.symbols import demangled
 
 OWN, CONTROL, TUNED = "The project's own flags", "The same again, as a control", "WarmTuner"
 _MOST_ROUNDS, _MOST_FUNCTIONS, _BUILDING_SHARE = 40, 10, 0.65
-_DRAWING_SECONDS = 3
+_DRAWING_SECONDS, _LEAST_SHOWN_SHARE = 3, 0.01
 _NO_TIME = "not built in time; give a larger --budget"
 
 
@@ -44,6 +47,16 @@ class Build:
     size: float = 0.0
     compile_time: float = 0.0
     failure: str = ""
+
+
+class HotFunction(NamedTuple):
+    """`before` and `after` are its seconds in a run, where the profiler could tell."""
+
+    name: str
+    source: str
+    share: float
+    before: float | None = None
+    after: float | None = None
 
 
 @dataclass
@@ -60,11 +73,13 @@ class Review:
     confirmation: Confirmation | None = None
     builds: dict[str, Build] = field(default_factory=dict)
     contributions: dict[Candidate, Build] = field(default_factory=dict)
-    seconds: dict[str, list[float]] = field(default_factory=dict)
+    # Each run's cost, or its time where the objective is size.
+    costs: dict[str, list[float]] = field(default_factory=dict)
+    # Each command, benchmark and guarded figure, where there are several.
+    suite: list[tuple[str, Speedup]] = field(default_factory=list)
     own_bytes: int = 0
     own_compile_seconds: float = 0.0
-    # The function, its source and its share.
-    functions: list[tuple[str, str, float]] = field(default_factory=list)
+    functions: list[HotFunction] = field(default_factory=list)
     calls: list[HotCall] = field(default_factory=list)
 
 
@@ -72,6 +87,20 @@ def _for_this_cpu(target: Target) -> dict[str, Candidate]:
     with contextlib.suppress(UserError):  # Not every target has -march=native.
         return by_hand_for(target.toolchain.instruction_sets("native", [])[0])
     return {}
+
+
+def _suite(
+    found: Confirmation, race: Race, own: Artifact, tuned: Artifact
+) -> list[tuple[str, Speedup]]:
+    before, after = (
+        zip(*(run.figures for run in race.scores(each)), strict=True) for each in (own, tuned)
+    )
+    figures = [
+        (old[0].name or f"Figure {number}", speedup(old, new))
+        for number, (old, new) in enumerate(zip(before, after, strict=True), start=1)
+    ]
+    guards = [(f"Guard: {guard}", gain) for guard, gain in found.by_guard.items()]
+    return [*found.by_command.items(), *(figures if figures[1:] else ()), *guards]
 
 
 class _Reviewer:
@@ -143,11 +172,37 @@ class _Reviewer:
         named = self._artifacts | dict(zip(portable | native, built, strict=True))
         review.builds |= {name: compared(artifact, False) for name, artifact in named.items()}
         review.contributions = {p: compared(v, True) for p, v in zip(parts, lessened, strict=True)}
-        review.seconds[OWN] = race.seconds(own)
+        costs = race.seconds if session.settings.objective == "size" else race.times.__getitem__
+        review.costs[OWN] = costs(own)
         if tuned and tuned not in race.failures:
-            review.seconds[TUNED] = race.seconds(tuned)
+            review.costs[TUNED] = costs(tuned)
             control = self._artifacts[CONTROL]
             review.confirmation = judge(own, baseline.workload, race, tuned, control, None)
+            review.suite = _suite(review.confirmation, race, own, tuned)
+
+    def add_functions(self) -> None:
+        """Those that are hot before or after, since inlining moves time to the callers."""
+        spots = self._target.spots
+        weights = Counter({name: weight for (_, name), weight in spots.weights.most_common()[::-1]})
+        sources = {name: source_of(unit) for (unit, name), _ in spots.weights.most_common()[::-1]}
+        after: Counter[str] = Counter()
+        if (tuned := self._artifacts.get(TUNED)) and spots.method == "perf":
+            with contextlib.suppress(TrialError):
+                samples = profiler.sample(
+                    self._session.workspace, self._baseline.workload, tuned, False
+                )
+                after = profiler.by_function(samples, tuned)
+        if after.pop("[unknown]", 0) > after.total():  # It is stripped.
+            after.clear()
+        hottest = [name for name, _ in (weights | after).most_common(_MOST_FUNCTIONS)]
+        tick, total = profiler.seconds_of_sample(self._baseline.workload), spots.weights.total()
+        for name, shown in zip(hottest, demangled(hottest), strict=True):
+            if max(weights[name], after[name]) >= _LEAST_SHOWN_SHARE * total:
+                seconds = (tick * weights[name], tick * after[name]) if after else ()
+                share = spots.own_share * weights[name] / total
+                self._review.functions.append(
+                    HotFunction(shown, sources.get(name, ""), share, *seconds)
+                )
 
 
 def review_project(root: Path, settings: Settings, budget: Budget, progress: Progress) -> Review:
@@ -160,13 +215,6 @@ def review_project(root: Path, settings: Settings, budget: Budget, progress: Pro
         review = Review(root.name, settings, compiler, cpu_model(), load_history(root))
         review.own_bytes = baseline.artifact.size
         review.own_compile_seconds = compiler_seconds(baseline.records)
-        weights = target.spots.weights
-        hottest, total = weights.most_common(_MOST_FUNCTIONS), weights.total()
-        names = demangled([name for (_, name), _ in hottest])
-        review.functions = [
-            (name, source_of(unit), target.spots.own_share * weight / total)
-            for name, ((unit, _), weight) in zip(names, hottest, strict=True)
-        ]
         review.calls = hot_calls(target)
         progress.stage("building the profile and the recipes")
         reviewer = _Reviewer(session, target, review)
@@ -174,5 +222,6 @@ def review_project(root: Path, settings: Settings, budget: Budget, progress: Pro
             reviewer.add_committed(profiles)
         elif stored:
             review.stale = ["no profile in the lock fits this build's compiler and options"]
+        reviewer.add_functions()
         reviewer.measure()
     return review

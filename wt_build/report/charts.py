@@ -80,14 +80,14 @@ def progress(history: History) -> str:
     return _svg(axes)
 
 
-def distributions(seconds: dict[str, list[float]]) -> str:
+def distributions(figures: dict[str, list[float]], title: str) -> str:
     axes = _axes(2.7, 4.5)
-    runs = {name: 1000 * np.array(times) for name, times in seconds.items()}
+    runs = {name: np.array(values) for name, values in figures.items()}
     bins = np.histogram_bin_edges(np.concatenate(list(runs.values())), 40).tolist()
     for (name, times), colour in zip(runs.items(), (_MUTED, _ACCENT), strict=False):
         axes.hist(times, bins, color=colour, alpha=0.75, label=name)
     axes.margins(y=0.35)
-    axes.set(xlabel="milliseconds for a run", ylabel="runs")
+    axes.set(xlabel=title, ylabel="runs")
     axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     axes.legend(loc="upper center")
     return _svg(axes)

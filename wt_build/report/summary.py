@@ -34,7 +34,8 @@ def headline(verdict: Verdict) -> str:
             f"Tuned: {1 - found.size:.1%} smaller than the project's own build, same output. "
             f"Its speed is {figure(found.speedup)}."
         )
-    return f"Tuned: {figure(found.speedup)} over the project's own build, same output."
+    basis = f" That goes by {found.basis}." * bool(found.basis)
+    return f"Tuned: {figure(found.speedup)} over the project's own build, same output.{basis}"
 
 
 def _change_lines(verdict: Verdict) -> list[str]:
@@ -62,6 +63,7 @@ def summary_lines(result: TuningResult) -> list[str]:
     if not (verdict.profile and (found := verdict.confirmation)):
         return [headline(verdict), f"{trials}. The build stays as it was.", *result.notes]
     lines = [headline(verdict), *(f"`{run}`: {figure(s)}." for run, s in found.by_command.items())]
+    lines += [f"Guard `{guard}`, times as low: {figure(s)}." for guard, s in found.by_guard.items()]
     if found.holdout:
         lines.append(f"Holdout: {figure(found.holdout)}.")
     if verdict.fallback:
@@ -128,6 +130,7 @@ def summary_object(result: TuningResult) -> dict[str, Any]:
         "control": measurement(found.control if found else None),
         "holdout": measurement(found.holdout if found else None),
         "commands": {run: measurement(s) for run, s in found.by_command.items()} if found else {},
+        "guards": {guard: measurement(s) for guard, s in found.by_guard.items()} if found else {},
         "size": found.size if found and tuned else 1.0,
         "fallback": measurement(verdict.fallback.speedup if verdict.fallback else None),
         "decisions": sorted(verdict.profile.decisions) if verdict.profile else [],

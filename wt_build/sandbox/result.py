@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from wt_build.core.errors import MachineError
 from wt_build.sandbox.runner import KEPT_BYTES
@@ -26,6 +27,20 @@ class Result:
     stdout: bytes
     stderr: str
 
+    @classmethod
+    def of(cls, reply: dict[str, Any], logs: list[Path]) -> Result:
+        """From a runner's reply, and the files that got the two streams."""
+        if "error" in reply:
+            return cls(127, 0.0, False, b"", reply["error"])
+        printed, errors = (_read_log(log) if log.exists() else b"" for log in logs)
+        return cls(
+            reply["status"],
+            reply["seconds"],
+            reply["ended"] == "timeout",
+            printed,
+            errors.decode(errors="replace"),
+        )
+
     @property
     def ok(self) -> bool:
         return self.status == 0 and not self.timed_out
@@ -47,7 +62,7 @@ class Result:
         return found[0] if found else ""
 
 
-def read_log(path: Path) -> bytes:
+def _read_log(path: Path) -> bytes:
     with path.open("rb") as file:
         start = file.read(KEPT_BYTES)
         file.seek(max(len(start), os.fstat(file.fileno()).st_size - KEPT_BYTES))

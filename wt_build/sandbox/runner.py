@@ -143,7 +143,8 @@ def _run(request: dict[str, Any], child_exits: int) -> dict[str, Any]:
                 _trim(log)
     seconds = time.perf_counter() - started
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child, signal.SIGKILL)  # What it left running would disturb the next timing.
+        if "is_service" not in request:  # What it left running would disturb the next timing.
+            os.killpg(child, signal.SIGKILL)
     if not request["spares_daemons"]:
         _end_descendants()
     return {"status": os.waitstatus_to_exitcode(status), "seconds": seconds, "ended": ended}

@@ -3,10 +3,12 @@
 import contextlib
 import json
 import queue
+import select
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,13 +38,13 @@ def link_to_originals(scratch: Path) -> Path:
 def namespace_refusal(originals: Path) -> str:
     """Why this machine allows no mount namespace. Empty if it does."""
     try:
-        _Runner(Namespace(str(originals), [])).close()
+        Runner(Namespace(str(originals), [])).close()
     except PermissionError as error:
         return str(error)
     return ""
 
 
-class _Runner:
+class Runner:
     def __init__(self, namespace: Namespace | None) -> None:
         script = Path(__file__).with_name("runner.py")
         self._process = subprocess.Popen(
@@ -69,6 +71,18 @@ class _Runner:
             raise MachineError("the process that runs commands in the workspace was killed.")
         return dict(json.loads(line))
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def has_reply(self) -> bool:
+        assert self._process.stdout
+        return bool(select.select([self._process.stdout], [], [], 0)[0])
+
+    def end_daemons(self) -> None:
+        self.send(json.dumps({"end_daemons": True}))
+        self.receive()
+
     def close(self) -> None:
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError):
@@ -79,21 +93,21 @@ class _Runner:
 class Runners:
     def __init__(self, namespace: Namespace | None) -> None:
         self._namespace = namespace
-        self._all = [_Runner(namespace)]
-        self._idle: queue.LifoQueue[_Runner | None] = queue.LifoQueue()
+        self._all = [Runner(namespace)]
+        self._idle: queue.LifoQueue[Runner | None] = queue.LifoQueue()
         for runner in [*[None] * (CORES - 1), *self._all]:  # The rest start when first needed.
             self._idle.put(runner)
-        self._busy: set[_Runner] = set()
-        self._reserved: dict[int, _Runner] = {}
+        self._busy: set[Runner] = set()
+        self._reserved: dict[int, Runner] = {}
         self._cancelled = False
         self._lock = threading.RLock()
 
     @contextlib.contextmanager
-    def _borrowed(self) -> Iterator[_Runner]:
+    def _borrowed(self) -> Iterator[Runner]:
         runner = self._idle.get()
         try:
             if runner is None:
-                runner = _Runner(self._namespace)
+                runner = Runner(self._namespace)
                 self._all.append(runner)
             yield runner
         finally:
@@ -109,8 +123,13 @@ class Runners:
             finally:
                 del self._reserved[threading.get_ident()]
                 if runner not in self._busy:  # Or Ctrl-C is ending everything.
-                    runner.send(json.dumps({"end_daemons": True}))
-                    runner.receive()
+                    runner.end_daemons()
+
+    @cached_property
+    def for_service(self) -> Runner:
+        """One beside the pool, so that all the processes below it are the service's."""
+        self._all.append(runner := Runner(self._namespace))
+        return runner
 
     def run(self, request: dict[str, Any]) -> dict[str, Any]:
         reserved = self._reserved.get(threading.get_ident())

@@ -11,16 +11,19 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from wt_build.core.call import Call
 from wt_build.core.errors import UserError
 from wt_build.core.units import Layout, is_inside
+from wt_build.sandbox import python
 from wt_build.sandbox.copying import Copy, under
 from wt_build.sandbox.relocation import Relocation
-from wt_build.sandbox.result import Result, disk_error, read_log, require_working_disk
+from wt_build.sandbox.result import Result, disk_error, require_working_disk
 from wt_build.sandbox.runners import Namespace, Runners, link_to_originals, namespace_refusal
+from wt_build.sandbox.service import Service
 from wt_build.sandbox.snapshot import Snapshot
 
 type Isolation = Literal["auto", "namespace", "copy"]
@@ -76,6 +79,9 @@ class Workspace:
         self.root = root.resolve()
         self._named = [path for command in commands for path in _named_paths(self.root, command)]
         self.folders = [self.root, *_outside_build_folders(self.root, self._named)]
+        self.builds_wheels = python.builds_wheels(commands)
+        environments = python.environments_written_by(commands, self._named)
+        self.folders += [path for path in environments if not path.is_relative_to(self.root)]
         self._isolation = isolation
         self._relocation: Relocation | None = None
         self._runners: Runners | None = None
@@ -148,10 +154,11 @@ class Workspace:
         """Make the copy what the user's tree was when it was copied."""
         self._as_copied.restore()
 
-    def files(self) -> Iterator[tuple[str, list[str]]]:
+    def files(self, with_packages: bool = False) -> Iterator[tuple[str, list[str]]]:
         """Each folder of the copy that a build may use, with the names of its files."""
+        skipped = (".git", *["site-packages"] * (not with_packages))
         for folder, below, names in os.walk(self.base):
-            below[:] = [name for name in below if name not in (".git", "site-packages")]
+            below[:] = [name for name in below if name not in skipped]
             yield folder, names
 
     def _environment(self) -> dict[str, str]:
@@ -247,6 +254,28 @@ class Workspace:
         folder.mkdir()
         return folder
 
+    def _request(
+        self,
+        command: str | Sequence[str | Path],
+        cwd: str | Path | None,
+        env: Mapping[str, str],
+        logs: list[Path],
+    ) -> dict[str, Any]:
+        argv = ["sh", "-c", self.relocated(command)] if isinstance(command, str) else command
+        return {
+            "argv": list(map(str, argv)),
+            "cwd": (cwd := str(cwd or self.view)),
+            "env": {**self.environment, "PWD": cwd, **env},
+            "stdin": os.devnull,
+            "stdout": str(logs[0]),
+            "stderr": str(logs[1]),
+            "logs": list(map(str, logs)),
+            "timeout": _A_YEAR,
+        }
+
+    def _new_logs(self) -> list[Path]:
+        return [self.scratch / f"{next(self._serial)}.{name}" for name in ("out", "err")]
+
     def run(
         self,
         command: str | Sequence[str | Path],
@@ -257,31 +286,25 @@ class Workspace:
         stdout: Path | None = None,
     ) -> Result:
         """Run a shell line or an argument vector. Output is appended to `stdout` where given."""
-        argv = ["sh", "-c", self.relocated(command)] if isinstance(command, str) else command
-        cwd = str(cwd or self.view)
-        out, err = (self.scratch / f"{next(self._serial)}.{name}" for name in ("out", "err"))
+        request = self._request(command, cwd, env or {}, logs := self._new_logs())
+        request |= {"timeout": timeout, "stdin": str(stdin or os.devnull)}
+        request |= {"stdout": str(stdout), "logs": request["logs"][1:]} if stdout else {}
         try:
-            reply = self.runners.run(
-                {
-                    "argv": list(map(str, argv)),
-                    "cwd": cwd,
-                    "env": {**self.environment, "PWD": cwd, **(env or {})},
-                    "stdin": str(stdin or os.devnull),
-                    "stdout": str(stdout or out),
-                    "stderr": str(err),
-                    "logs": [str(err), *([] if stdout else [str(out)])],
-                    "timeout": timeout,
-                }
-            )
-            if "error" in reply:
-                result = Result(127, 0.0, False, b"", reply["error"])
-            else:
-                self._commands.append((time.monotonic() - reply["seconds"], time.monotonic()))
-                printed, errors = b"" if stdout else read_log(out), read_log(err)
-                timed_out, text = reply["ended"] == "timeout", errors.decode(errors="replace")
-                result = Result(reply["status"], reply["seconds"], timed_out, printed, text)
+            result = Result.of(self.runners.run(request), logs)
+            self._commands.append((time.monotonic() - result.seconds, time.monotonic()))
             require_working_disk(self.scratch, result)
             return result
         finally:
-            out.unlink(missing_ok=True)
-            err.unlink(missing_ok=True)
+            for log in logs:
+                log.unlink(missing_ok=True)
+
+    def start(self, command: str) -> Service:
+        """One at a time. The caller must stop it."""
+        logs = [self.scratch / f"service.{name}" for name in ("out", "err")]
+        for log in logs:
+            log.unlink(missing_ok=True)
+        return Service(
+            self.runners.for_service,
+            self._request(command, None, {}, logs),
+            partial(Result.of, logs=logs),
+        )

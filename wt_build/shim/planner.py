@@ -8,7 +8,7 @@ from wt_build.core.guests import UnfitError
 from wt_build.core.home import Home
 from wt_build.core.plan import (
     choices_of,
-    links_a_counting_library,
+    for_training_link,
     outlasts_edits,
     plan_compile,
     plan_link,
@@ -178,10 +178,12 @@ class Planner:
                 choices |= own
             elif is_listed and self._needs.are_met_by(section):
                 choices, plugin = choices | own, self._needs.plugin
-        trains = bool(self.training_folder) and any(
-            links_a_counting_library(each.compiler, b" ran=" in each.data) for each in self.sections
-        )
-        plan = Plan(plan_link(call, call.args, choices, trains, plugin), problem)
+        training: list[str] = []
+        for section in self.sections if self.training_folder else ():
+            training = for_training_link(
+                section.compiler, b" ran=" in section.data, self.training_folder
+            )
+        plan = Plan(plan_link(call, call.args, choices, training, plugin), problem)
         plan.guests = list(self._needs.guests.values())
         return plan
 

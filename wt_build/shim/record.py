@@ -6,15 +6,30 @@ from zlib import adler32
 
 from wt_build.core import files
 from wt_build.core.call import Call
-from wt_build.core.units import checksum
+from wt_build.core.units import BUILD_MARKERS, checksum, nearest_with
 from wt_build.shim import harvest, process
-from wt_build.shim.compilers import Compiler
+from wt_build.shim.compilers import Compiler, which
 
 RECORD_SUFFIX = ".call"
+# The variable that names a place for copies of folders that the build will delete.
+KEEPING = "WARMTUNER_KEEP"
 _COMPILER_VARIABLES = (
     "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH",
     "LD_LIBRARY_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH", "SOURCE_DATE_EPOCH",
 )  # fmt: skip
+
+
+def _keep_passing_folders(call: Call, place: str) -> None:
+    """pip deletes its build folder and its isolated packages, whose headers the trials need."""
+    temporary = os.environ["TMPDIR"]
+    folders = [
+        each.path for each in os.scandir(temporary) if each.is_dir() and each.name[:3] != "wt-"
+    ]
+    folders += filter(None, [nearest_with(call.cwd, BUILD_MARKERS)])
+    for folder in folders:
+        os.makedirs(copy := f"{place}/{checksum(os.fsencode(folder))}", exist_ok=True)
+        files.write_whole(f"{copy}.path", os.fsencode(folder))
+        process.run([which("cp"), "-auT", folder, copy], quietly=True)
 
 
 class Recorder:
@@ -75,6 +90,8 @@ class Recorder:
         # A build may write several sources to one name, moving each object away in turn.
         key = os.fsencode(f"{name or output}\0{source}")
         path = f"{self.folder}/{checksum(key)}{adler32(key):08x}"
+        if call.kind == "link" and KEEPING in os.environ:
+            _keep_passing_folders(call, os.environ[KEEPING])
         if self.keeps_outputs:
             path += os.urandom(4).hex()
             with open(output, "rb") as made:

@@ -79,7 +79,7 @@ class Toolchain(Protocol):
 
     def archiver_options(self) -> list[str]: ...
 
-    def counting_library(self) -> list[str]:
+    def counting_library(self, counters: Path) -> list[str]:
         """What another compiler must link, for code that this one has instrumented."""
 
     def survey(self, call: Call, folder: Path, run: Run, is_confined: bool) -> Survey:

@@ -137,11 +137,14 @@ def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Spa
     cloned = [scope for scope in cloned if options_with("cpu") & by_unit[unit_of(scope)].keys()]
     is_closed = settings.cpu != "portable" and "arch" in denied
     levels = {record.call.level for record in target.units.values()}
+    instruction_sets = [] if is_closed else offer.instruction_sets(settings.cpu, cloned)
+    if (counter := session.baseline.workload.counter) and counter.is_emulated:
+        instruction_sets = instruction_sets[-1:]
     return Space(
         values,
         shares,
         offer.defaults,
-        [] if is_closed else offer.instruction_sets(settings.cpu, cloned),
+        instruction_sets,
         pinned,
         toolchain.native_tuning(),
         has_plugin=narrow is not None,

@@ -3,18 +3,20 @@
 import contextlib
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from wt_build.build.artifact import Artifact, TrialError
 from wt_build.build.backends import Backend, Replay
 from wt_build.build.builder import Builder
+from wt_build.build.counters import new_counters
 from wt_build.build.coverage import Coverage
 from wt_build.build.graph import Link, LinkReader
 from wt_build.build.inputs import bootstrapped_units, facts_of, member_sources
 from wt_build.build.real_build import RealBuild
 from wt_build.build.records import Record
 from wt_build.build.training import Trainer, may_have_threads
-from wt_build.constants import LEAST_OWN_SHARE, SLOW_COMPILE_SECONDS
+from wt_build.constants import LEAST_OWN_SHARE, SLOW_COMPILE_SECONDS, TRAINING_SHARE
 from wt_build.core.decisions import BASELINE
 from wt_build.core.errors import UserError
 from wt_build.core.link_line import linker_words, redirected_symbols
@@ -91,14 +93,14 @@ def find_target(session: Session) -> Target:
     Otherwise each one runs the project's own build.
     """
     workspace, baseline = session.workspace, session.baseline
-    reader, counters = LinkReader(workspace, baseline.records), workspace.new_folder()
+    reader, counters = LinkReader(workspace, baseline.records), new_counters(workspace)
     links = {place: reader.read(link) for place, link in baseline.products.items()}
     unseen = sorted({name for link in links.values() for name in link.unseen})
     linked = [record for link in links.values() for record in link.compiles]
-    toolchain = _main_toolchain(linked, baseline.compiles)
+    toolchain = main_toolchain(linked, baseline.compiles)
     replay = Replay(workspace, toolchain, links, counters, not session.settings.max_compile_growth)
     relinked = _faithful(session, replay, [])
-    sampled = _sampled_spots(session, links, replay, relinked or baseline.artifact)
+    sampled = _sampled_spots(session, links, replay, relinked or _unstripped(session))
     if relinked and (sampled or not unseen):
         target = _target(session, toolchain, replay, replay.compiles, counters, sampled, unseen)
         names = {record.unit for record in replay.compiles}
@@ -107,13 +109,32 @@ def find_target(session: Session) -> Target:
         quick = [record for record in hot if record.seconds <= SLOW_COMPILE_SECONDS]
         if elsewhere < 0.05 and _faithful(session, replay, quick):
             return target
-    build = baseline.build, baseline.snapshot, list(baseline.products)
-    usual_seconds, clean = baseline.costs.build, session.settings.clean
-    real = RealBuild(workspace, toolchain, *build, counters, usual_seconds, clean)
+    real = _real_build(session, toolchain, counters)
     return _target(session, toolchain, real, baseline.compiles, counters, sampled, unseen)
 
 
-def _main_toolchain(linked: list[Record], compiles: list[Record]) -> Toolchain:
+def _real_build(session: Session, toolchain: Toolchain, counters: Path) -> RealBuild:
+    baseline = session.baseline
+    build = baseline.build, baseline.snapshot, list(baseline.products)
+    rest = baseline.costs.build, session.settings.clean, partial(_run_training_commands, session)
+    return RealBuild(session.workspace, toolchain, *build, counters, *rest)
+
+
+def _run_training_commands(session: Session, environment: dict[str, str]) -> None:
+    for command in session.settings.train:
+        limit = TRAINING_SHARE * session.budget.seconds
+        result = session.workspace.run(command, env=environment, timeout=limit)
+        if result.timed_out:
+            cause = f"--train `{command}` had not ended after {limit:.0f} s."
+            raise session.budget.too_small_to_finish(cause, 6)
+        if not result.ok:
+            raise UserError(
+                f"--train `{command}` failed with status {result.status} on the build that "
+                f"counts. Fix it, or end it with `|| true` if that does not matter.{result.tail}"
+            )
+
+
+def main_toolchain(linked: list[Record], compiles: list[Record]) -> Toolchain:
     """That of most of the units that the workload runs. Recording has made sure of one."""
     counts = Counter(identity(record.compiler) for record in linked if record.unit)
     known = filter(None, (toolchain_of(record.compiler) for record in compiles if record.unit))
@@ -125,6 +146,14 @@ def _faithful(session: Session, replay: Replay, recompiling: list[Record]) -> Ar
         artifact = replay.with_flags({record: [] for record in recompiling})
         return artifact if artifact.code == session.baseline.artifact.code else None
     return None
+
+
+def _unstripped(session: Session) -> Artifact:
+    """As the linker left each product, before the build installed it."""
+    linked = {
+        place: Path(link.kept_output or "") for place, link in session.baseline.products.items()
+    }
+    return Artifact(linked)
 
 
 def _sampled_spots(
@@ -167,6 +196,8 @@ def _target(
     trainer = Trainer(workspace, toolchain, backend, units, run, counters, has_threads)
     counting = replace(trainer, is_confined=not toolchain.needs_plugin)
     spots = spots or _counted_spots(session, counting, set(units))
+    if settings.train:  # A test suite may build programs of its own from the instrumented objects.
+        trainer = replace(trainer, backend=_real_build(session, toolchain, counters))
     hot = _chosen_by_user(session, units) if settings.hot else spots.hot_units(set(units))
     parts = backend, trainer, baseline.exports, baseline.caps
     reached = hot if settings.hot else spots.reached_units(set(units))

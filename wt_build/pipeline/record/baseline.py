@@ -17,7 +17,13 @@ from wt_build.build.exports import Exports
 from wt_build.build.graph import find_products
 from wt_build.build.libtool import bypass_wrappers
 from wt_build.build.records import Record, compiler_seconds
-from wt_build.constants import BUILD_SHARE, FEWEST_RUNS, SHORTEST_RUN_SECONDS, TEST_SHARE
+from wt_build.constants import (
+    BUILD_SHARE,
+    FEWEST_RUNS,
+    FIRST_RUN_SHARE,
+    SHORTEST_RUN_SECONDS,
+    TEST_SHARE,
+)
 from wt_build.core.errors import UserError
 from wt_build.core.own_flags import NO_OPTIMISATION, reason_to_leave_alone
 from wt_build.measure.budget import Budget
@@ -64,7 +70,9 @@ def _cmake_folder(workspace: Workspace, build: str) -> str:
     return next(found, "")
 
 
-def _record(workspace: Workspace, settings: Settings, budget: Budget) -> tuple[str, list[Record]]:
+def record_own_build(
+    workspace: Workspace, settings: Settings, budget: Budget
+) -> tuple[str, list[Record]]:
     def attempt(build: str) -> tuple[str, list[Record]]:
         limit = BUILD_SHARE * budget.seconds
         try:
@@ -80,7 +88,7 @@ def _record(workspace: Workspace, settings: Settings, budget: Budget) -> tuple[s
     return attempt(settings.build)
 
 
-def _require_tunable(records: list[Record]) -> None:
+def require_tunable(records: list[Record]) -> None:
     compiles = [record for record in records if record.unit]
     if not compiles:
         raise UserError(
@@ -104,9 +112,13 @@ def _require_tunable(records: list[Record]) -> None:
 
 def _learn(workload: Workload, budget: Budget, runs: int) -> None:
     try:
-        workload.learn_baseline(timeout=max(1, 2 * budget.seconds / runs))
+        workload.learn_baseline(
+            max(1, FIRST_RUN_SHARE * budget.left), max(1, 2 * budget.seconds / runs)
+        )
     except WorkloadTimeoutError as error:
         cause = f"{error} Tuning runs it at least {runs} times."
+        if error.seconds:
+            raise budget.too_small(cause, 3 * (budget.spent + error.seconds * runs)) from error
         raise budget.too_small_to_finish(cause, 3 * runs) from error
     if workload.round_seconds * runs > budget.left:
         cause = (
@@ -122,7 +134,7 @@ def _learn_holdout(
     """--check, --output and --metric were written for the workload, and serve only if they fit."""
     full = replace(settings, run=[settings.holdout], weight=[])
     ways = [full, replace(full, check=""), replace(full, check="", output=[])]
-    ways += [replace(way, metric="") for way in ways]
+    ways += [replace(way, metric="", guard=[]) for way in ways]
     *preferred, plain = [way for number, way in enumerate(ways) if way not in ways[number + 1 :]]
     for way in preferred:
         with contextlib.suppress(UserError):
@@ -132,9 +144,18 @@ def _learn_holdout(
     return holdout
 
 
-def _used_products(products: dict[Path, Record]) -> dict[Path, Record]:
-    """Those read since `_forget_access`."""
-    return {path: link for path, link in products.items() if path.stat().st_atime_ns}
+def _used_products(products: dict[Path, Record], workload: Workload) -> dict[Path, Record]:
+    """Those read since `_forget_access`. A server's clients are left as they are."""
+    read = (
+        workload.server.files if workload.server else {p for p in products if p.stat().st_atime_ns}
+    )
+    used = {path: link for path, link in products.items() if path in read}
+    # A program that is linked again looks for a library where that was built, not where installed.
+    libraries = [link for link in used.values() if "-shared" in link.call.names]
+    has_program = len(libraries) < len(used)
+    return used | {
+        path: link for path, link in products.items() if has_program and link in libraries
+    }
 
 
 def _forget_access(paths: list[Path]) -> None:
@@ -169,10 +190,11 @@ def establish(
     workspace: Workspace, settings: Settings, budget: Budget, before_timing: Callable[[], object]
 ) -> Baseline:
     started = time.monotonic()
-    build, records = _record(workspace, settings, budget)
+    build, records = record_own_build(workspace, settings, budget)
     build_seconds = time.monotonic() - started
-    _require_tunable(records)
+    require_tunable(records)
     linked = find_products(workspace, records)
+    recording.bring_back_deleted_folders(workspace)
     if not linked:
         raise UserError(
             "the build leaves no program or shared library that the compiler linked. Let --build "
@@ -185,25 +207,28 @@ def establish(
     _forget_access(list(linked))
     before_timing()
     _learn(workload, budget, FEWEST_RUNS)
-    if not _notes_access(workspace):
-        products = linked
-    elif not (products := _used_products(linked)):
+    used = (
+        _used_products(linked, workload) if workload.server or _notes_access(workspace) else linked
+    )
+    subject = "server" if workload.server else "workload"
+    if not (products := used):
         names = ", ".join(sorted(workspace.shown(path) for path in linked)[:5])
         raise UserError(
-            f"the workload never runs what the build made ({names}). If it runs an installed "
-            "copy, name the built one by its path, as in ./program."
+            f"the {subject} never runs what the build made "
+            f"({names}). If it runs an installed copy, let --build install that inside the "
+            "project, or name the built one by its path, as in ./program."
         )
     is_timed = settings.objective == "time" and not settings.metric
-    if is_timed and workload.usual_seconds < SHORTEST_RUN_SECONDS:
+    if is_timed and workload.usual_cost < SHORTEST_RUN_SECONDS:
         raise UserError(
-            f"the workload takes {1000 * workload.usual_seconds:.1f} ms, too short to time. Give "
-            f"it a larger input: it needs {1000 * SHORTEST_RUN_SECONDS:.0f} ms, and 0.1 to 1 s is "
-            "best."
+            f"the {subject} takes {1000 * workload.usual_cost:.1f} ms, too short to time. "
+            f"Give it a larger input: it needs {1000 * SHORTEST_RUN_SECONDS:.0f} ms, and 0.1 to "
+            "1 s is best."
         )
     holdout = None
     if settings.holdout:
         holdout = _learn_holdout(workspace, snapshot, settings, list(linked), budget)
-        products = products | _used_products(linked)
+        products = products | _used_products(linked, holdout)
     artifact = Artifact.collect(list(products), workspace.new_folder())
     test_seconds = _time_tests(workspace, snapshot, settings.test, budget) if settings.test else 0
     run = 1.1 * workload.round_seconds + 0.003  # Restoring files comes on top of the run itself.

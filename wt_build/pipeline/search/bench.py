@@ -8,7 +8,7 @@ from wt_build.build.artifact import Artifact, TrialError
 from wt_build.core.decisions import Candidate, function_scope, unit_scope
 from wt_build.core.plugin_flags import outlines_in
 from wt_build.measure import profiler
-from wt_build.measure.confirmation import slowed_command, speedups_by_command
+from wt_build.measure.confirmation import loss_among, speedups_by_command, speedups_by_guard
 from wt_build.measure.racing import Racer
 from wt_build.pipeline.profile.target import Target
 from wt_build.pipeline.record.session import Session
@@ -90,12 +90,11 @@ class Bench:
         """Raises TrialError."""
         check_on_older_cpus(self._session, self._target, artifact)
         workload, schedule = self._workload, self._session.schedule
-        if workload.commands[1:] and not workload.scoring.by_size:
+        if (workload.commands[1:] or workload.scoring.guards) and not workload.scoring.by_size:
             until = schedule.budget.now() + schedule.longest_duel
             race = self.racer.series([self.baseline, artifact], 5, 16, until)
             if error := race.failures.get(artifact):
                 raise error
-            if slowed := slowed_command(
-                speedups_by_command(workload, race, self.baseline, artifact)
-            ):
-                raise TrialError("one command got slower", f" ({slowed})")
+            compared = workload, race, self.baseline, artifact
+            if loss := loss_among(speedups_by_command(*compared), speedups_by_guard(*compared)):
+                raise loss

@@ -139,8 +139,8 @@ def judge(session: Session, builds: list[OrdinaryBuild], stale: Artifact | None 
     found = confirm(*measuring, artifacts, session.schedule, session.settings.seed, stale)
     if isinstance(main := found[0], TrialError):
         raise main
-    if main.slowed and not main.by_size:
-        raise TrialError("one command got slower", f" ({main.slowed})")
+    if loss := main.loss:
+        raise loss
     if main.holdout and is_slower(main.holdout) and not main.by_size:
         raise TrialError("it is slower on --holdout", f" ({main.holdout.ratio:.3f}x)")
     if main.objection:

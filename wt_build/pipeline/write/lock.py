@@ -91,6 +91,9 @@ def _with_figures(session: Session, built: Artifact, found: Confirmation, comman
     }
     for place, code in built.product_code.items():
         name = workspace.layout(workspace.seen(place.parent)).name(str(place))
+        if not name or "site-packages" in place.parts:  # Another checkout installs it elsewhere.
+            link = session.baseline.products[place]
+            name = workspace.layout(link.cwd).name(str(workspace.host(link.output))) or place.name
         products[name] = code
         if moved_code := fingerprint(built.files[place]):
             facts[FINGERPRINT + name] = moved_code

@@ -8,7 +8,7 @@ ELIDED = "..."
 _PIECE = re.compile(r"""\s+|[;&|()'"]+|[^\s;&|()'"]+""")
 _HARMLESS = re.compile(
     r"""\s+|[;&|()'"]+|g?make|cmake|ninja|meson|sh|cd|rm|mkdir|touch|warmtuner|exec|cmake-dir
-    |all|clean|compile|setup|build|Ninja|Release|RelWithDebInfo|\$|nproc|-[a-zA-Z]|-rf|-j\d{1,3}
+    |pip3?|python3?|install|wheel|all|clean|compile|setup|build|Ninja|Release|RelWithDebInfo|\$|nproc|-[a-zA-Z]|-rf|-j\d{1,3}
     |--(build|target|config|clean|parallel)?|CC=wt-cc|CXX=wt-c\+\+|/WarmTuner\.cmake
     |-DCMAKE_PROJECT_INCLUDE=|-DCMAKE_BUILD_TYPE=(Release|RelWithDebInfo|MinSizeRel)""",
     re.VERBOSE,

@@ -68,7 +68,7 @@ class Clang(GccLike):
     def archiver_options(self) -> list[str]:
         return _linker_plugin(self.path)
 
-    def counting_library(self) -> list[str]:
+    def counting_library(self, counters: Path) -> list[str]:
         return []
 
     def trial_flags(self) -> list[str]:

@@ -35,8 +35,8 @@ class Gcc(GccLike):
     def archiver_options(self) -> list[str]:
         return ["--plugin", queries.own_file(self.path, "liblto_plugin.so")]
 
-    def counting_library(self) -> list[str]:
-        return [queries.own_file(self.path, "libgcov.a")]
+    def counting_library(self, counters: Path) -> list[str]:
+        return [*gcc_flags.saving_counts(str(counters)), queries.own_file(self.path, "libgcov.a")]
 
     def trial_flags(self) -> list[str]:
         return ["-Wmissing-profile", "-Wno-error=missing-profile"]
