@@ -228,6 +228,17 @@ libk.so: main.o step.o ; $(CXX) -shared -o $@ $^"""
     assert "_Z5checki.here" in project.run("nm libk.so").stdout
 
 
+def test_memory_from_a_call_that_ran_may_be_freed_by_one_that_did_not(project):
+    main = """void fill(char *, int);
+static void probe(int argc) {
+    char *text = new char[argc + 9];
+    fill(text, argc);
+    if (argc > 5) { puts("unrun"); delete[] text; } else v[7] = text[0];
+}"""
+    step = "void fill(char *text, int n) { text[0] = n; }"
+    assert is_joined(tuned(project, main, step, suffix="cc")[1])
+
+
 def test_a_wipe_behind_a_volatile_pointer_stays(project):
     main = """#include <string.h>
 static void zero(char *p, unsigned long n) { memset(p, 0, n); }

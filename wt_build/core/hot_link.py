@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _LTO = (
     "-r", "-nostdlib", "-flto", "-flto-partition=none", "-flinker-output=nolto-rel",
     "-fno-ipa-modref", "--param=hot-bb-count-ws-permille=1000", "-gno-record-gcc-switches", "-w",
+    # Even under -w, this check crashes on an operator delete that goes by another name.
+    "-Wno-mismatched-new-delete", "-Wno-mismatched-dealloc", "-Wno-free-nonheap-object",
 )  # fmt: skip
 
 
