@@ -1,5 +1,6 @@
 """Writes the policy's workloads as FOLDER/training and FOLDER/held-out, those that are
-compared with the peers as FOLDER/compared, and those with a second mode as FOLDER/two-modes.
+compared with the peers as FOLDER/compared, those with a second mode as FOLDER/two-modes, and
+those for two_compilers.py as FOLDER/two-compilers.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from debian_source import unpack_upstream
 from harness import shell
 from inputs import phrases, prose, records
 from programs import PROGRAMS, Program
-from two_modes import TWO_MODES
+from two_modes import TWO_COMPILERS, TWO_MODES
 
 _FILES = Path(__file__).parent / "workloads"
 _KERNEL_HEADER = _FILES / "kernels" / "kernel.h"
@@ -93,6 +94,9 @@ def _makers() -> dict[str, Callable[[Path], dict[str, str]]]:
         )
     for name, program in TWO_MODES.items():
         makers[f"two-modes/{name}"] = partial(_upstream, name, program)
+    for name, program in TWO_COMPILERS.items():
+        makers[f"two-compilers/{name}"] = partial(_upstream, name, program)
+    makers["two-compilers/xxhash"] = makers["held-out/xxhash"]
     for name, program in catalogue.COMPARED_PROGRAMS.items():
         makers[f"compared/real/{program.package}"] = partial(_driven, name, program)
     for source in (*kernels[::3], *(_FILES / "irregular_kernels").glob("*.c")):

@@ -15,8 +15,7 @@ import tomlkit
 from comparison.recipes import build_by_hand
 from comparison.stand import Stand
 from harness import RESULTS, figure, fresh_folder, once, print_table, ratio, shell, tune
-from inputs import prose
-from programs import Program
+from programs import PROGRAMS, Program
 from two_modes import TWO_MODES
 
 SUITES = "bookworm", "trixie"
@@ -24,16 +23,7 @@ RELEASED = {
     "lua": (TWO_MODES["lua"], "src/lua"),
     "xz": (TWO_MODES["xz"], "src/xz/xz"),
     "mujs": (TWO_MODES["mujs"], "build/release/mujs"),
-    "gzip": (
-        Program(
-            "gzip",
-            "make -j2",
-            "./gzip -nc prose.txt > out.gz && ./gzip -dc out.gz",
-            configure="./configure",
-            inputs={"prose.txt": (prose, 2)},
-        ),
-        "gzip",
-    ),
+    "gzip": (PROGRAMS["gzip"], "gzip"),
 }
 ARMS = ("control", "stale by hand", "untouched", "renewed", "fresh")
 

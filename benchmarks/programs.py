@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from debian_source import SUITE, unpack_upstream
@@ -26,8 +27,14 @@ class Program:
         default_factory=dict
     )
 
-    def unpack(self, name: str, folder: Path, suite: str = SUITE) -> Path:
-        unpack_upstream(self.package, folder, suite)
+    def unpack(
+        self,
+        name: str,
+        folder: Path,
+        suite: str = SUITE,
+        fetch: Callable[[str, Path], object] | None = None,
+    ) -> Path:
+        (fetch or partial(unpack_upstream, suite=suite))(self.package, folder)
         for file in (_FILES / name).glob("*"):
             shutil.copy(file, folder)
         for seed, (file, (generate, megabytes)) in enumerate(self.inputs.items()):
@@ -52,6 +59,13 @@ PROGRAMS = {
         "./lz4 -1 -c events.json && ./lz4 -4 -c events.json > out.lz4 && ./lz4 -tq out.lz4",
         binary="lz4",
         inputs={"prose.txt": (prose, 8), "events.json": (events, 12)},
+    ),
+    "gzip": Program(
+        "gzip",
+        "make -j2",
+        "./gzip -nc prose.txt > out.gz && ./gzip -dc out.gz",
+        configure="./configure",
+        inputs={"prose.txt": (prose, 2)},
     ),
     # One for each build system.
     "zstd": Program(

@@ -15,7 +15,7 @@ from comparison.arena import target_in
 from comparison.recipes import build_by_hand, standing_in
 from comparison.stand import Stand
 from harness import RESULTS, figure, once, print_table, ratio, shell
-from two_modes import TWO_MODES
+from two_modes import TWO_COMPILERS
 
 USUAL = "-O3 LTO PGO"
 FOR_THIS_CPU = ("-O3 native", "-O3 native LTO PGO")
@@ -38,7 +38,7 @@ def measure(workload: Path, args: argparse.Namespace) -> dict[str, Any]:
     with target_in(workload) as (_, session):
         products = [session.workspace.shown(product) for product in session.baseline.products]
     stand, reports = Stand(workload, RESULTS / place, products), {}
-    test = TWO_MODES[workload.name].test if workload.name in TWO_MODES else ""
+    test = TWO_COMPILERS[workload.name].test if workload.name in TWO_COMPILERS else ""
     native = ["--cpu", "native"]
     for arm, compiler, options in (
         ("clang", args.clang, []),

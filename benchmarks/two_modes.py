@@ -64,3 +64,12 @@ TWO_MODES = {
         inputs={"prose.txt": (prose, 2), "mixed.txt": (events, 0.5)},
     ),
 }
+
+# Clang's support was not developed on these.
+TWO_COMPILERS = {
+    **{name: TWO_MODES[name] for name in ("bzip2", "lz4", "fribidi")},
+    "zlib": replace(PROGRAMS["zlib"], test="make test"),
+    "bc": PROGRAMS["bc"],
+    "jsoncpp": PROGRAMS["jsoncpp"],
+    "gzip": PROGRAMS["gzip"],
+}

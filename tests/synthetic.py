@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 from pathlib import Path
 
 from wt_build.build.artifact import Artifact, TrialError
@@ -12,6 +13,7 @@ from wt_build.measure.budget import Budget
 from wt_build.measure.measurement import Measurement
 from wt_build.measure.racing import Racer
 from wt_build.measure.schedule import Costs, Schedule
+from wt_build.pipeline.search.credit import Profiled
 from wt_build.pipeline.search.evaluator import Evaluator
 from wt_build.pipeline.search.run import run_strategy
 from wt_build.search.grpo import Learner
@@ -42,6 +44,7 @@ class SimulatedBench:
         self._noise, self._random = noise, random.Random(seed)
         self.baseline = self._artifact(BASELINE, None)
         self.racer = Racer(self._run, seed, lambda: self.now)
+        self.profiler = Racer(self._profile, seed, lambda: self.now)
 
     def _artifact(self, candidate, profile):
         artifact = Artifact({Path("app"): Path(f"/simulated/{len(self.built)}")}, profile=profile)
@@ -53,6 +56,15 @@ class SimulatedBench:
         seconds = RUN_SECONDS / speedup * math.exp(self._random.gauss(0, self._noise))
         self.now += seconds
         return Measurement.of(seconds, (seconds,), seconds)
+
+    def _profile(self, artifact, timeout):
+        """Each unit gets the whole effect of its own decisions."""
+        decisions = artifact.profile.decisions if artifact.profile else BASELINE
+        total, scopes = self._run(artifact, timeout) / RUN_SECONDS, Counter()
+        for unit, share in zip(UNITS, (0.7, 0.3), strict=True):
+            without = 1 / self.truth(frozenset(d for d in decisions if d.scope != unit))
+            scopes[unit] = round(1e5 * (share + total - without))
+        return Profiled.of(1e5 * total, scopes)
 
     def timeout_beside(self, seconds):
         return math.inf

@@ -30,7 +30,7 @@ MOST_FINALISTS = 4
 # Units are tuned until they cover this share of the time. A smaller one's gain cannot be seen.
 COVERED_SHARE, LEAST_UNIT_SHARE, MOST_HOT_UNITS = 0.95, 0.02, 12
 # Program-wide choices reach further, since a short callee gains from being inlined into its caller.
-REACHED_SHARE, LEAST_REACHED_SHARE, MOST_REACHED_UNITS = 0.995, 0.002, 64
+REACHED_SHARE, LEAST_REACHED_SHARE, MOST_REACHED_UNITS = 0.995, 0.001, 200
 # Below this share of the run time, no flag can give a gain that could be confirmed.
 LEAST_OWN_SHARE = 0.02
 # Each unit that is surveyed costs a compile before the first trial.

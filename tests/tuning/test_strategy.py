@@ -26,6 +26,11 @@ def test_lto_is_there_from_the_start():
     assert all(trials_where_lto_costs(10)[1])
 
 
+def test_a_project_that_compiles_slowly_begins_with_the_usual_winner():
+    space = replace(whole_space(), has_plugin=True, compiles_slowly=True)
+    assert searched(lambda c: 1.0, 3, space).log.trials[0].candidate >= {LTO, PGO}
+
+
 def test_a_recipe_that_cannot_end_in_time_is_skipped():
     trials = trials_where_lto_costs(100)[0].log.trials
     assert not any(LTO in trial.candidate for trial in trials)
@@ -62,7 +67,7 @@ def test_a_focused_search_samples_only_its_units():
 
 def test_newer_instructions_are_in_the_initial_design_whatever_their_odds():
     odds = recipes.UNTRAINED_ODDS | {"clones": {"v4": 0.02, "v3": 0.01, "": 0.97}}
-    first = recipes.steps(whole_space(), odds)[0]
+    first = next(step for step in recipes.steps(whole_space(), odds) if step.changes)
     assert "v4" in [changes["clones"] for changes in first.changes]
 
 

@@ -145,10 +145,12 @@ class Replay:
             return None
         if "training" in unit.facts:
             return _Command(tuple(best.args), best.half, best.rewrite, guest)
-        if self._is_thrifty and profile.is_confined and any(n[:2] == "-g" for n in call.names):
+        may_skip = self._is_thrifty and profile.is_confined and toolchain.has_neutral_debugging
+        if may_skip and any(name.startswith("-g") for name in call.names):
             checks.append(_NO_DEBUGGING)
-        counts = unit.facts.get("pgo", "")
-        return _Command((*best.args, *checks), best.half, best.rewrite, guest, counts)
+        return _Command(
+            (*best.args, *checks), best.half, best.rewrite, guest, unit.checksum_of_evidence
+        )
 
     def _object(self, record: Record, command: _Command) -> Made:
         output = self._workspace.new_folder() / os.path.basename(record.output)

@@ -53,6 +53,10 @@ class Unit:
     def is_tuned(self) -> bool:
         return "skipped" not in self.facts
 
+    @property
+    def checksum_of_evidence(self) -> str:
+        return self.facts.get("pgo", "")
+
     def with_evidence(self, file: Path, spelling: str) -> "Unit":
         facts = self.facts | {"pgo": evidence_checksum(str(file)), "spelling": spelling}
         return Unit(facts | ({"text": "yes"} if file.suffix == TEXT else {}), self.headers, file)
@@ -95,7 +99,7 @@ class Profile:
     @property
     def name(self) -> str:
         """That of its evidence's folder. Text keeps its place, so that a renewal gives a diff."""
-        data = sorted((name, unit.facts.get("pgo", "")) for name, unit in self.units.items())
+        data = sorted((name, unit.checksum_of_evidence) for name, unit in self.units.items())
         named = self.compiler, data if self.has_values else self.is_fallback
         return hashlib.sha256(repr(named).encode()).hexdigest()[:10]
 

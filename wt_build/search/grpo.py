@@ -12,9 +12,7 @@ from typing import Literal, NamedTuple
 import torch
 
 from wt_build.constants import (
-    ODDS_OF_IDLE_CHOICE,
     ODDS_OF_RETRAINING,
-    ODDS_OF_TRIED_CHOICE,
     ODDS_OF_UNSETTING,
     SCREENING_CROWD,
 )
@@ -120,10 +118,10 @@ class Learner:
         """Where there is screening, its groups take turns with the others."""
         return self._settings.group_size // (2 if self._space.screened else 1)
 
-    def note_tried(self, choices: Iterable[Decision], are_useless: bool = False) -> None:
-        """Useless ones left the code as it was, or broke it."""
+    def discount(self, choices: Iterable[Decision], odds: float) -> None:
+        """From now on, each is drawn that much less often."""
         for choice in choices:
-            self._discounts[choice] *= ODDS_OF_IDLE_CHOICE if are_useless else ODDS_OF_TRIED_CHOICE
+            self._discounts[choice] *= odds
 
     def _prior(self, centre: Candidate, scope: str, is_screened: bool) -> torch.Tensor:
         """Log probabilities that keep the centre's value of all but a few options."""

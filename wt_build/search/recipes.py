@@ -142,8 +142,10 @@ def steps(space: Space, odds: Odds) -> list[Step]:
     # Tried later, newer instructions could be masked by a sampled flag that had been harmless.
     likely.append({_WIDER: max(("v4", "v3"), key=odds[_WIDER].__getitem__)})
     with_guests, swaps = _guest_steps(space, costly)
-    # The cheap part goes first, so that a budget too small for whole builds still gains.
+    # With the plugin every candidate needs the training run, so few trials are best begun with the
+    # usual winner. Otherwise the cheap part goes first, so that even a small budget gains.
     initial_design = [
+        Step(0.0, [_O3 | _LTO | _PGO] * (space.has_plugin and space.compiles_slowly)),
         Step(0.0, [cheap | change for change in [{}, *likely] if change.keys().isdisjoint(COSTLY)]),
         Step(0.0, [{"fast-math": "on"}]),
         Step(0.0, [costly, *(costly | change for change in likely if change.keys() <= {*COSTLY})]),

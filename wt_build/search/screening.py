@@ -56,8 +56,9 @@ class Screening:
         self._learner = learner
         self._shares = dict(space.screened)
         self._leads: dict[str, _Lead] = {}
-        # Halves of a trial that failed.
+        # Halves of a trial that failed, and the choices that have failed by themselves.
         self._suspects: list[Changes] = []
+        self._culprits: Changes = frozenset()
         self._turns = itertools.count()
 
     def _scopes_for(self, unit: str, turn: int) -> list[str]:
@@ -102,8 +103,9 @@ class Screening:
     def tell(self, trial: Trial) -> None:
         changes = _changes(trial.centre, trial.candidate)
         if trial.rejected and len(changes) == 1:
-            self._learner.note_tried(changes, are_useless=True)
-        elif trial.rejected and not self._suspects:
+            self._learner.discount(changes, 0.0)
+            self._culprits |= changes
+        elif trial.rejected and not (self._suspects or changes & self._culprits):
             self._suspects = _halves(changes)
         for credit in trial.credits:
             self._shares[credit.scope] = credit.share

@@ -61,6 +61,8 @@ class Space:
     cost: Callable[[Candidate, str], float] = lambda centre, scope: 1.0
     # Whether the compiler that some choices give a scope has an option.
     is_open: Callable[[str, dict[str, str], str], bool] = lambda scope, choices, option: True
+    # Whether compiling the hot units takes longer than a run.
+    compiles_slowly: bool = False
     # The scopes that can be screened together, each with its true share of the time.
     screened: dict[str, float] = field(default_factory=dict)
 

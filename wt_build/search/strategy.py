@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from wt_build.constants import (
+    ODDS_OF_IDLE_CHOICE,
+    ODDS_OF_TRIED_CHOICE,
     RECIPES_PER_GROUP,
     SCREENINGS_PER_GROUP,
     SLOW_TRIAL_SHARE,
@@ -74,7 +76,8 @@ class PolicySearch:
         self._learner.update(group[0].centre, samples, rewards, is_screened)
         for trial in group:
             is_idle = bool(trial.code) and trial.code == self._codes.get(trial.centre)
-            self._learner.note_tried(trial.candidate - trial.centre, is_idle)
+            odds = ODDS_OF_IDLE_CHOICE if is_idle else ODDS_OF_TRIED_CHOICE
+            self._learner.discount(trial.candidate - trial.centre, odds)
 
     def ask(self, incumbent: Trial, seconds_left: float) -> list[Trial]:
         self._seconds = self._seconds or seconds_left

@@ -45,6 +45,8 @@ class Toolchain(Protocol):
     needs_plugin: bool
     # Whether objects for whole-program LTO can hold ordinary code too.
     has_fat_objects: bool
+    # Whether it gives the same code with and without debug information.
+    has_neutral_debugging: bool
 
     @property
     def function_forms(self) -> tuple[str, ...]:

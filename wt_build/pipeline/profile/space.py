@@ -88,15 +88,19 @@ def _trial_seconds(session: Session, target: Target, centre: Candidate, scope: s
     return compiler_seconds(compiled) / CORES + _RUNS_OF_A_TRIAL * baseline.workload.round_seconds
 
 
+def _compiles_slowly(session: Session, target: Target) -> bool:
+    hot = (target.units[unit] for unit in target.hot)
+    return compiler_seconds(hot) > session.baseline.workload.round_seconds
+
+
 def _screened(session: Session, target: Target, functions: dict[str, float]) -> dict[str, float]:
     """Empty unless the profiler's samples stand for the cost, and a compile outlasts a run."""
     settings, workload = session.settings, session.baseline.workload
-    seconds = {unit: target.units[unit].seconds for unit in target.hot}
     has_other_aim = settings.metric or settings.max_size_growth or settings.max_compile_growth
-    is_worth_it = sum(seconds.values()) > workload.round_seconds > SHORTEST_SCREENED_RUN
+    is_worth_it = _compiles_slowly(session, target) and workload.usual_cost > SHORTEST_SCREENED_RUN
     if target.spots.method != "perf" or has_other_aim or not is_worth_it:
         return {}
-    worth = {unit: share / seconds[unit] for unit, share in target.hot.items()}
+    worth = {unit: share / target.units[unit].seconds for unit, share in target.hot.items()}
     units = [unit for unit in worth if worth[unit] >= LEAST_SCREENED_WORTH * max(worth.values())]
     within = {scope: share for scope, share in functions.items() if unit_of(scope) in units}
     return {unit_scope(unit): target.hot[unit] for unit in units} | within
@@ -151,6 +155,7 @@ def _space(session: Session, target: Target, narrow: NarrowScopes | None) -> Spa
         options=options,
         own_level=levels.pop() if len(levels) == 1 else "",
         is_open=offer.is_open,
+        compiles_slowly=_compiles_slowly(session, target),
         screened=_screened(session, target, functions),
         cost=partial(_trial_seconds, session, target),
     )

@@ -41,7 +41,7 @@ def _linker_plugin(compiler: str) -> list[str]:
 
 
 class Clang(GccLike):
-    needs_plugin = has_fat_objects = False
+    needs_plugin = has_fat_objects = has_neutral_debugging = False
     function_forms = ()
     counter_suffixes = (COUNTERS, ".profraw")
 

@@ -15,7 +15,7 @@ _SHAPES_DEFAULTS = ("level", "arch", "isa")
 
 
 class Gcc(GccLike):
-    needs_plugin = has_fat_objects = True
+    needs_plugin = has_fat_objects = has_neutral_debugging = True
     function_forms = ("switch", "param")
     counter_suffixes = (".gcda",)
 
