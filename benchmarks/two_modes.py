@@ -65,11 +65,15 @@ TWO_MODES = {
     ),
 }
 
+_JSONCPP = PROGRAMS["jsoncpp"]
 # Clang's support was not developed on these.
 TWO_COMPILERS = {
     **{name: TWO_MODES[name] for name in ("bzip2", "lz4", "fribidi")},
     "zlib": replace(PROGRAMS["zlib"], test="make test"),
     "bc": PROGRAMS["bc"],
-    "jsoncpp": PROGRAMS["jsoncpp"],
+    # CMake remembers its folder and compiler, which differ from one build to the next here.
+    "jsoncpp": replace(
+        _JSONCPP, configure="true", build=f"{_JSONCPP.configure} --fresh && {_JSONCPP.build}"
+    ),
     "gzip": PROGRAMS["gzip"],
 }

@@ -57,6 +57,13 @@ class Builder:
         is_whole = having("whole", candidate) and not self.coverage
         return self.units if is_whole or self.settings.objective == "size" else self.reached
 
+    def trained_through(self, backend: Backend) -> Builder:
+        """For the candidates of the project's own compiler."""
+        if not (coverage := self.coverage):
+            return replace(self, trainer=replace(self.trainer, backend=backend))
+        trainer = replace(coverage.trainer, backend=backend)
+        return replace(self, coverage=replace(coverage, trainer=trainer))
+
     def without_plugin(self) -> Builder:
         return replace(self, coverage=None, guests={})
 

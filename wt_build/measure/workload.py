@@ -5,19 +5,18 @@ import math
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from wt_build.build.artifact import SHORTAGE, Artifact, TrialError
 from wt_build.constants import TIMEOUT_FACTOR, TIMEOUT_SECONDS
 from wt_build.core.errors import UserError
+from wt_build.measure.commands import Commands, Run
 from wt_build.measure.instructions import InstructionCounter
-from wt_build.measure.measurement import Figure, FigureError, Measurement, Scoring
+from wt_build.measure.measurement import Measurement, Scoring
 from wt_build.measure.outputs import STDOUT, Outputs, Tolerance
-from wt_build.measure.server import PROCESSES, Server, ServerError
+from wt_build.measure.server import Server, ServerError
 from wt_build.measure.variation import explain
 from wt_build.sandbox.result import Result
-from wt_build.sandbox.service import Service
 from wt_build.sandbox.snapshot import Snapshot, remove
 from wt_build.sandbox.workspace import Workspace
 from wt_build.settings import Settings
@@ -26,7 +25,6 @@ WRONG_OUTPUT, FAILED, RAN_TOO_LONG = "wrong output", "the workload failed", "ran
 TESTS_FAILED = "--test failed"
 # The reasons that mean a build is wrong, and not just slow or large.
 MISBEHAVIOUR = (WRONG_OUTPUT, FAILED, RAN_TOO_LONG, TESTS_FAILED)
-MAX_METRIC_BYTES = 64 << 20
 _NOTHING_RUN = Result(0, 0.0, False, b"", "")
 
 
@@ -36,34 +34,6 @@ class WorkloadTimeoutError(UserError):
     def __init__(self, message: str, seconds: float = 0.0) -> None:
         super().__init__(message)
         self.seconds = seconds
-
-
-class VaryingOutputError(UserError):
-    pass
-
-
-@dataclass
-class _Run:
-    """`seconds`, `costs` and `figures` are by command.
-
-    `unreadable` says what is wrong with a figure, and `problem` with the server.
-    """
-
-    last: Result
-    command: str
-    outputs: Outputs
-    seconds: list[float] = field(default_factory=list)
-    costs: list[float] = field(default_factory=list)
-    figures: list[list[Figure]] = field(default_factory=list)
-    guarded: list[float] = field(default_factory=list)
-    unreadable: str = ""
-    problem: str = ""
-    all_seconds: float = 0.0
-
-    @property
-    def shape(self) -> list[int]:
-        """Which figures it printed."""
-        return [*map(len, self.figures), *map(bool, self.guarded)]
 
 
 def _written_at(path: Path) -> int | None:
@@ -91,6 +61,7 @@ class Workload:
         self._outputs = [workspace.host(workspace.relocated(n), view) for n in settings.output]
         self._outside = [path for path in self._outputs if not path.is_relative_to(workspace.base)]
         self._stdout = workspace.new_folder() / "stdout"
+        self._commands = Commands(workspace, settings.run, self.scoring, self.counter, self._stdout)
         self._written: set[Path] = set()
         # Outside the copy, a file that was there before is the user's, and is never deleted.
         self._deleted_first = [path for path in self._outside if not os.path.lexists(path)]
@@ -100,7 +71,7 @@ class Workload:
         self._shape: list[int] = []
         # For the commands alone, and with the set-up and the checks.
         self.usual_seconds = self.round_seconds = 0.0
-        # The same as the first, but for a server.
+        # The commands' time again, or a server's CPU time for them.
         self.usual_cost = 0.0
         # Searching the whole tree for written files, which each artifact needs once.
         self.search_seconds = self._searching = 0.0
@@ -110,10 +81,10 @@ class Workload:
         """What a run's cost is, where that is not its time."""
         if self.scoring.by_size:
             return ""
-        if self.scoring.metric or self.counter:
-            return (
-                "the figure that it prints" if self.scoring.metric else "the count of instructions"
-            )
+        if self.scoring.metric:
+            return "the figure that it prints"
+        if self.counter:
+            return "the count of instructions"
         return "the server's CPU time" if self.server else ""
 
     def _set_up(
@@ -129,50 +100,9 @@ class Workload:
             os.utime(path, ns=(path.stat().st_atime_ns, path.stat().st_mtime_ns - 1))
         return result, {path: _written_at(path) for path in given}
 
-    def _run_command(
-        self, run: _Run, timeout: float, wrapper: Sequence[str], service: Service | None
-    ) -> None:
-        argv = [*wrapper, "sh", "-c", self._workspace.relocated(run.command)]
-        listed = (
-            {PROCESSES: ",".join(str(each.pid) for each in service.processes)} if service else {}
-        )
-        before = service.cpu_seconds if service else 0.0
-        run.last = self._workspace.run(argv, env=listed, timeout=timeout, stdout=self._stdout)
-        run.seconds.append(run.last.seconds)
-        if self.counter:
-            run.costs.append(self.counter.take())
-        else:
-            run.costs.append(
-                max(service.cpu_seconds - before, 1e-6) if service else run.last.seconds
-            )
-
-    def _run_commands(
-        self, run: _Run, timeout: float, wrapper: Sequence[str], service: Service | None
-    ) -> bytes | None:
-        """Where figures are read, returns what they printed less those."""
-        rest, start, errors = b"", 0, ""
-        for run.command in self.commands:
-            self._run_command(run, timeout - sum(run.seconds), wrapper, service)
-            if not run.last.ok:
-                break
-            if not self.scoring.reads_figures:
-                continue
-            if self._stdout.stat().st_size > MAX_METRIC_BYTES:
-                run.unreadable = f"it prints more than {MAX_METRIC_BYTES >> 20} MB"
-                continue
-            printed, errors = self._stdout.read_bytes(), f"{errors}\n{run.last.stderr}"
-            try:
-                figures, text = self.scoring.read(os.fsdecode(printed[start:]))
-                run.figures.append(figures or self.scoring.read(run.last.stderr)[0])
-                run.guarded = self.scoring.read_guards(os.fsdecode(printed) + errors)
-                rest, start = rest + os.fsencode(text), len(printed)
-            except FigureError as error:
-                run.unreadable = str(error)
-        return rest if self.scoring.reads_figures else None
-
     def _execute(
         self, artifact: Artifact | None, timeout: float, wrapper: Sequence[str] = ()
-    ) -> _Run:
+    ) -> Run:
         workspace = self._workspace
         with workspace.exclusive:
             if workspace.may_hold_strays:
@@ -196,9 +126,9 @@ class Workload:
 
     def _run_and_compare(
         self, artifact: Artifact | None, timeout: float, wrapper: Sequence[str]
-    ) -> _Run:
+    ) -> Run:
         last, given = self._set_up(artifact, timeout) if self._setup else (_NOTHING_RUN, {})
-        run = _Run(last, self._setup, Outputs(self._tolerance))
+        run = Run(last, self._setup, Outputs(self._tolerance))
         outside = {path: _written_at(path) for path in self._outside}
         printed = None
         serving = (
@@ -208,7 +138,7 @@ class Workload:
         )
         try:
             with serving as service:
-                printed = self._run_commands(run, timeout, wrapper, service) if last.ok else None
+                printed = self._commands.run(run, timeout, wrapper, service) if last.ok else None
                 if run.last.ok and self._check:
                     run.outputs.digests["--check"] = self._judge(timeout)
         except ServerError as error:
@@ -251,11 +181,11 @@ class Workload:
         verdict = self._workspace.run(self._check, None, environment, 60 + timeout, self._stdout)
         return "passed" if verdict.ok else f"failed with status {verdict.status}{verdict.tail}"
 
-    def _differences(self, run: _Run) -> list[str]:
+    def _differences(self, run: Run) -> list[str]:
         lost = run.unreadable or run.shape != self._shape
         return self.expected.differences(run.outputs) + ["its figures"] * bool(lost)
 
-    def _score(self, run: _Run, artifact: Artifact) -> Measurement:
+    def _score(self, run: Run, artifact: Artifact) -> Measurement:
         if self.scoring.by_size:
             return Measurement.of(artifact.size, (), sum(run.seconds))
         return self.scoring.score(run.costs, run.figures, run.guarded, sum(run.seconds))
@@ -269,9 +199,11 @@ class Workload:
     ) -> None:
         """For profiling and training. Code that never ships only has to succeed."""
         run = self._execute(artifact, 10 + (4 if is_checked else 60) * self.round_seconds, wrapper)
-        self._require_right(run) if is_checked else self._require_success(run.last)
+        self._require_success(run.last)
+        if is_checked:
+            self._require_right(run)
 
-    def _require_right(self, run: _Run) -> None:
+    def _require_right(self, run: Run) -> None:
         self._require_success(run.last)
         if differing := self._differences(run):
             raise TrialError(WRONG_OUTPUT, f" ({', '.join(differing[:5])})")
@@ -299,7 +231,7 @@ class Workload:
         self._require_right(run)
         return self._score(run, artifact)
 
-    def _baseline_run(self, timeout: float, wrapper: Sequence[str] = ()) -> _Run:
+    def _baseline_run(self, timeout: float, wrapper: Sequence[str] = ()) -> Run:
         run = self._execute(None, timeout, wrapper)
         if run.problem:
             raise UserError(run.problem + run.last.tail)
@@ -373,9 +305,9 @@ class Workload:
                 "it with --check CMD."
             )
 
-    def _require_repeatable(self, run: _Run) -> None:
+    def _require_repeatable(self, run: Run) -> None:
         if differing := self._differences(run):
-            raise VaryingOutputError(explain(differing, self.expected, run.outputs))
+            raise UserError(explain(differing, self.expected, run.outputs))
 
     def _find_leftover_outputs(self, timeout: float) -> None:
         """A file that a run overwrites may be its input, or be left from the user's last run.

@@ -61,11 +61,9 @@ class PolicySearch:
         self._codes.update((trial.candidate, trial.code) for trial in trials if not trial.scopes)
         for _, members in itertools.groupby(trials, lambda trial: trial.group):
             group = list(members)
-            parts = [
-                p for trial in group for p in trial.by_scope() if p.scope in self._space.shares
-            ]
-            if parts:
-                self._learn(parts, is_screened=bool(group[0].scopes))
+            parts = (part for trial in group for part in trial.by_scope())
+            if sampled := [part for part in parts if part.scope in self._space.shares]:
+                self._learn(sampled, is_screened=bool(group[0].scopes))
 
     def _learn(self, group: list[Trial], is_screened: bool) -> None:
         def reward(trial: Trial) -> float:
@@ -92,9 +90,8 @@ class PolicySearch:
         # The baseline may lead, and it lacks what is pinned.
         centre = best | self._space.recipe({})
         is_late = seconds_left < 1.5 * self._screening_seconds
-        if (
-            challenger := self._screening.challenger(centre, is_late)
-        ) and challenger not in self._codes:
+        challenger = self._screening.challenger(centre, is_late)
+        if challenger and challenger not in self._codes:
             return [Trial(challenger)]
         is_turn = self._recipes_since_group < RECIPES_PER_GROUP
         due = self._recipes(best, spent if is_turn else 0.0, seconds_left)
@@ -106,10 +103,8 @@ class PolicySearch:
 
     def _group(self, centre: Candidate, seconds_left: float, is_late: bool) -> list[Trial]:
         self._recipes_since_group = 0
-        number, is_screening_turn = (
-            next(self._groups),
-            next(self._turns) % (SCREENINGS_PER_GROUP + 1),
-        )
+        number = next(self._groups)
+        is_screening_turn = next(self._turns) % (SCREENINGS_PER_GROUP + 1) > 0
         if self._space.screened and is_screening_turn and not is_late:
             self._screening_began = seconds_left
             if trials := self._screening.ask(centre, number):

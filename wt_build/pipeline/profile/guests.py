@@ -55,9 +55,7 @@ def with_guests(builder: Builder, own: Toolchain) -> tuple[Builder, list[str]]:
         reached = {unit: builder.units[unit] for unit in builder.reached}
         replay.guests[name] = guest = admit(builder.workspace, own, toolchain, reached)
         if units := {unit: reached[unit] for unit in guest.calls}:
-            trainer = replace(
-                coverage.trainer, toolchain=toolchain, backend=replay, units=units, guest=name
-            )
+            trainer = replace(coverage.trainer, toolchain=toolchain, units=units, guest=name)
             coverages[name] = replace(coverage, trainer=trainer)
         by_reason = defaultdict(list)
         for unit, reason in guest.refusals.items():

@@ -98,7 +98,7 @@ def _screened(session: Session, target: Target, functions: dict[str, float]) -> 
     settings, workload = session.settings, session.baseline.workload
     has_other_aim = settings.metric or settings.max_size_growth or settings.max_compile_growth
     is_worth_it = _compiles_slowly(session, target) and workload.usual_cost > SHORTEST_SCREENED_RUN
-    if target.spots.method != "perf" or has_other_aim or not is_worth_it:
+    if has_other_aim or not (is_worth_it and target.is_replayed and target.spots.method == "perf"):
         return {}
     worth = {unit: share / target.units[unit].seconds for unit, share in target.hot.items()}
     units = [unit for unit in worth if worth[unit] >= LEAST_SCREENED_WORTH * max(worth.values())]

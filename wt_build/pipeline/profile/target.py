@@ -196,8 +196,6 @@ def _target(
     trainer = Trainer(workspace, toolchain, backend, units, run, counters, has_threads)
     counting = replace(trainer, is_confined=not toolchain.needs_plugin)
     spots = spots or _counted_spots(session, counting, set(units))
-    if settings.train:  # A test suite may build programs of its own from the instrumented objects.
-        trainer = replace(trainer, backend=_real_build(session, toolchain, counters))
     hot = _chosen_by_user(session, units) if settings.hot else spots.hot_units(set(units))
     parts = backend, trainer, baseline.exports, baseline.caps
     reached = hot if settings.hot else spots.reached_units(set(units))
@@ -210,6 +208,8 @@ def _target(
     except UnavailableError as error:
         problem = str(error)
     builder, notes = with_guests(builder, toolchain)
+    if settings.train:  # A test suite may build programs of its own from the instrumented objects.
+        builder = builder.trained_through(_real_build(session, toolchain, counters))
     return Target(toolchain, builder, skipped, spots, hot, unseen, problem, notes)
 
 

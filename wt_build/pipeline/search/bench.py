@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from wt_build.build.artifact import Artifact, TrialError
-from wt_build.core.decisions import Candidate, function_scope, unit_scope
+from wt_build.core.decisions import BASELINE, Candidate, function_scope, unit_scope
 from wt_build.core.plugin_flags import outlines_in
 from wt_build.measure import profiler
 from wt_build.measure.confirmation import loss_among, speedups_by_command, speedups_by_guard
@@ -50,6 +50,7 @@ class Bench:
         self.build: Callable[[Candidate], Artifact] = target.builder.build
 
     def _profile(self, artifact: Artifact, timeout: float) -> Profiled:
+        artifact = artifact if artifact.profile else self.build(BASELINE)  # That one has symbols.
         samples = profiler.sample(self._session.workspace, self._workload, artifact, True)
         units = artifact.profile.units if artifact.profile else {}
         owners = {name: unit for unit in units for name in outlines_in(units[unit].facts)}
