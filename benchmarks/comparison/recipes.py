@@ -16,6 +16,8 @@ _PARTS = {"native": "-march=native -ffp-contract=off", "LTO": "-flto=auto", "PGO
 _POLLY = {"Polly": "-mllvm -polly -Qunused-arguments"}
 # Without the last two, counts from an earlier release can stop the build.
 _WITH_COUNTS = "-fprofile-use -Wno-coverage-mismatch -fprofile-correction"
+# The system's may be too old for a Clang's bitcode.
+_ARCHIVERS = ("ar", "ranlib", "llvm-ar", "llvm-ranlib")
 RECIPES = [
     "-O2",
     *(" ".join(["-O3", *mix]) for size in range(4) for mix in itertools.combinations(_PARTS, size)),
@@ -28,14 +30,14 @@ def standing_in(compiler: str, flags: str) -> Iterator[str]:
     is_clang = "clang" in compiler
     cxx = compiler.replace("clang", "clang++") if is_clang else compiler.replace("gcc", "g++")
     lines = dict.fromkeys(("cc", "gcc"), compiler) | dict.fromkeys(("c++", "g++"), cxx)
-    # The system's ar may be too old for this Clang's bitcode.
-    lines |= {
-        tool: compiler.replace("clang", f"llvm-{tool}") for tool in ("ar", "ranlib") * is_clang
+    archivers = {
+        n: compiler.replace("clang", "llvm-" + n.removeprefix("llvm-")) for n in _ARCHIVERS
     }
+    lines |= archivers if is_clang else {}
     with tempfile.TemporaryDirectory() as folder:
         for name, program in lines.items():
             path, stand_in = shutil.which(program), Path(folder, name)
-            if flags and name not in ("ar", "ranlib"):
+            if flags and name not in _ARCHIVERS:
                 stand_in.write_text(f'#!/bin/sh\nexec {shlex.quote(path)} "$@" {flags}\n')
                 stand_in.chmod(0o755)
             else:
@@ -59,7 +61,7 @@ def build_by_hand(
             shell(r"find . -type f -regex '.*\.\(c\|cc\|cpp\|cxx\)' -exec touch {} +", tree)
             shell(build, tree, PATH=path, MAKEFLAGS="-j2")
 
-    if "clang" in compiler and (tree / "libtool").exists():  # The same goes for its nm.
+    if "clang" in compiler and (tree / "libtool").exists():  # Its nm may be too old as well.
         shell(f"sed -i 's|^NM=.*|NM={compiler.replace('clang', 'llvm-nm')}|' libtool", tree)
     if "PGO" not in parts:
         build_with("")

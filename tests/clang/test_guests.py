@@ -78,6 +78,7 @@ struct Failure : std::runtime_error { using runtime_error::runtime_error; };
 inline int &unwound() { static int count; return count; }
 struct Guard { ~Guard() { unwound()++; } };
 struct Abstract { Abstract(); virtual int size() = 0; };
+struct Keyed { virtual int key(); };
 std::string middle(int), inner(int);
 """
     files = {
@@ -89,6 +90,7 @@ int main() {
 }""",
         "b.cc": """#include "shared.h"
 Abstract::Abstract() {}
+int Keyed::key() { return 1; }
 std::string middle(int n) { Guard g; return inner(n); }""",
         "c.cc": """#include "shared.h"
 std::string inner(int n) {

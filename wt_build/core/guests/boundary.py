@@ -13,6 +13,7 @@ from wt_build.core.llvm.targets import has_wide_vector
 # The C++ library's own names, of which each compiler inlines others.
 _STANDARD = re.compile(r"_Z(?:T[VISTC]|GV|Z)?N?K?(?:S[tabsiod]|9__gnu_cxx|10__cxxabi|[nd][wal])")
 _FIRST_CONSTRUCTOR = re.compile(r"^(_ZN\w+?)C1(?=[EI])")
+_CLASS_TABLE = re.compile("_ZT[VISTC]")
 _FUSED = re.compile(rb"\t(?:vfn?m(?:add|sub)|fn?m(?:add|sub|la|ls)\b)")
 _SMALL_OR_NEW_TYPE = re.compile(r"\b(?:half|bfloat|x86_mmx)\b|<1 x i64>")
 _PADDED_ATOMIC = re.compile(r"[ (]\{ %(?:struct|union|class)\.[^ ,]+, \[\d+ x i8\] \}")
@@ -50,6 +51,10 @@ def _promised(symbols: dict[str, tuple[str, str]]) -> set[tuple[str, tuple[str, 
 def require_same_linkage(call: Call, own_object: str, guest_object: str, run: Run) -> None:
     """`run` takes a whole command. Raises UnfitError."""
     own, guest = (_symbols(path, run) for path in (own_object, guest_object))
+    # Beside a class's key function, GCC makes its tables weak and Clang does not.
+    for name in filter(_CLASS_TABLE.match, own.keys() & guest.keys()):
+        if {own[name][0], guest[name][0]} == {"V", "data"} and own[name][1] == guest[name][1]:
+            guest[name] = own[name]
     if differing := _promised(own) ^ _promised(guest):
         raise UnfitError(f"the compilers disagree about the symbol {min(differing)[0]}")
     for name in sorted(name for name in guest.keys() - own.keys() if guest[name][0] == "U"):
