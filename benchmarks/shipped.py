@@ -74,7 +74,8 @@ class Trial:
             if "serve" in settings:
                 waiting = f"until {settings['ready']}; do sleep 0.1; done"
                 run = f"{settings['serve']} & {waiting}; {run}; kill $!; wait"
-            build_by_hand("-O3 LTO PGO", self._program.build, run, self.tree)
+            build = f"{self._shipped.first_step} && {self._program.build}"
+            build_by_hand("-O3 LTO PGO", build, run, self.tree)
         self._keep("by hand")
         return seconds
 

@@ -23,6 +23,8 @@ class Shipped:
     settings: dict[str, Any] = field(default_factory=dict)
     rival: str = ""
     is_from_pypi: bool = False
+    # For the hand recipe: rebuilds what the project's own build makes only once.
+    first_step: str = "true"
 
 
 def _extension(name: str, test: str, inputs: dict[str, Any], budget: str) -> Shipped:
@@ -62,6 +64,7 @@ SHIPPED = {
             "guard": r'^"\w+",(?:"[\d.]+",){5}"([\d.]+)",.*',
             "budget": "4m",
         },
+        first_step="make -C deps hiredis linenoise lua hdr_histogram",
     ),
     "postgresql": Shipped(
         Program(

@@ -18,6 +18,7 @@ from wt_build.shim.record import KEEPING
 _KEPT = "kept"
 _WEEK = 7 * 86400
 _GENERATORS_INPUTS = (".y", ".yy", ".l", ".ll", ".rl", ".re", ".gperf", ".in", ".proto", ".pyx")
+_TOUCHED = SOURCE_SUFFIXES + _GENERATORS_INPUTS
 
 
 class BuildTimeoutError(UserError):
@@ -39,7 +40,8 @@ def force_rebuild(
     if clean:
         workspace.run(clean, env=env, timeout=timeout)  # It may fail where nothing is built yet.
     for folder, names in workspace.files():
-        paths = [path for name in names if not (path := Path(folder, name)).is_symlink()]
+        named = (Path(folder, name) for name in names if name.endswith(_TOUCHED))
+        paths = [path for path in named if not path.is_symlink()]
         sources = {
             path: path.stat().st_mtime_ns for path in paths if path.name.endswith(SOURCE_SUFFIXES)
         }

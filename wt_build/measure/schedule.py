@@ -11,6 +11,7 @@ from wt_build.constants import (
     MOST_ROUNDS,
     OVERRUN_SHARE,
     SHRINKING_SHARE,
+    WANTED_ROUNDS,
 )
 from wt_build.core.decisions import BASELINE, sampled_part
 from wt_build.measure.budget import Budget
@@ -49,7 +50,8 @@ class Schedule:
     @property
     def confirming_seconds(self) -> float:
         """For the baseline, its control copy and the winner."""
-        rounds = CONFIRMING_SHARE * self.budget.seconds / (3 * self.costs.run)
+        affordable = self.budget.seconds / (3 * self.costs.run)
+        rounds = max(CONFIRMING_SHARE * affordable, min(WANTED_ROUNDS, 2 * CONFIRMING_SHARE * affordable))
         return 3 * self.costs.run * min(max(rounds, FEWEST_ROUNDS), MOST_ROUNDS)
 
     @property
