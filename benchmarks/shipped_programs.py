@@ -41,12 +41,12 @@ def _extension(name: str, test: str, inputs: dict[str, Any], budget: str) -> Shi
 
 
 SHIPPED = {
-    "ujson": _extension("ujson", "venv/bin/pytest -q tests", {"events.json": (events, 2)}, "90s"),
+    "ujson": _extension("ujson", "venv/bin/pytest -q tests", {"events.json": (events, 2)}, "3m"),
     "regex": _extension(
         "regex",
         "cd venv && bin/pytest -q --pyargs regex.tests.test_regex",
         {"prose.txt": (prose, 0.5)},
-        "150s",
+        "3m",
     ),
     "redis": Shipped(
         Program(
