@@ -17,11 +17,14 @@ from typing import Any
 
 import psutil
 import tomlkit
-from comparison.recipes import build_by_hand
+from comparison.recipes import build_by_hand, standing_in
 from harness import RESULTS, figure, interleave, once, print_table, ratio, shell, tune
 from shipped_programs import SHIPPED, Shipped
 
 ARMS = ("own", "control", "by hand", "tuned")
+# Tried on top of the tuned build. BOLT cannot follow a computed goto in a PIE.
+_BOLT = "llvm-bolt-19 -reorder-functions=hfsort -skip-funcs=_PyEval_EvalFrameDefault,sre_ucs.*,ExecInterpExpr.*"
+LAYOUTS = {"function order": _BOLT, "BOLT": f"{_BOLT} -reorder-blocks=ext-tsp -split-functions"}
 
 
 def from_pypi(name: str, folder: Path) -> None:
@@ -53,6 +56,14 @@ class Trial:
     def _keep(self, arm: str) -> None:
         shutil.copy(next(self.tree.glob(self._shipped.product)), self._top / arm)
 
+    @property
+    def _whole_run(self) -> str:
+        run, settings = self._program.run, self._shipped.settings
+        if "serve" not in settings:
+            return run
+        waiting = f"until {settings['ready']}; do sleep 0.1; done"
+        return f"{settings['serve']} & {waiting}; {run}; kill $!; wait"
+
     def own(self) -> None:
         shutil.rmtree(self._top, ignore_errors=True)
         fetch = from_pypi if self._shipped.is_from_pypi else None
@@ -66,16 +77,12 @@ class Trial:
     def by_hand(self) -> float:
         """Gives the CPU time of the project's own recipe."""
         self._reset()
-        seconds, settings = 0.0, self._shipped.settings
+        seconds = 0.0
         if self._shipped.rival:
             seconds = compiler_seconds(self._shipped.rival, self.tree)
         else:
-            run = self._program.run
-            if "serve" in settings:
-                waiting = f"until {settings['ready']}; do sleep 0.1; done"
-                run = f"{settings['serve']} & {waiting}; {run}; kill $!; wait"
             build = f"{self._shipped.first_step} && {self._program.build}"
-            build_by_hand("-O3 LTO PGO", build, run, self.tree)
+            build_by_hand("-O3 LTO PGO", build, self._whole_run, self.tree)
         self._keep("by hand")
         return seconds
 
@@ -94,6 +101,25 @@ class Trial:
 
     def tested(self) -> str:
         return shell(["warmtuner", "exec", "--", "sh", "-c", self._program.test], self.tree)[-300:]
+
+    def laid_out(self) -> list[str]:
+        """Gives the layouts that BOLT could make."""
+        if not self._shipped.linked:
+            return []
+        (self.tree / self._shipped.linked).unlink()
+        with standing_in("gcc", "-Wl,--emit-relocs") as path:
+            shell(
+                ["warmtuner", "exec", "--", "sh", "-c", self._program.build], self.tree, PATH=path
+            )
+        record = "perf record -q -e cpu-clock:u -c 40000 -o samples"
+        shell([*record.split(), "sh", "-c", self._whole_run], self.tree)
+        product = self._shipped.product
+        shell(f"perf2bolt-19 -nl -p samples -o counts {product}", self.tree)
+        for name, command in LAYOUTS.items():
+            shell(
+                [*command.split(), "-data=counts", product, "-o", str(self._top / name)], self.tree
+            )
+        return list(LAYOUTS)
 
     @contextlib.contextmanager
     def _serving(self) -> Iterator[psutil.Process]:
@@ -128,9 +154,9 @@ class Trial:
             tails.append(statistics.geometric_mean(map(float, found)))
             return spent() - before
 
-    def timed(self, rounds: int) -> dict[str, Any]:
-        tails: dict[str, list[float]] = {arm: [] for arm in ARMS}
-        costs = interleave({arm: partial(self._run, arm, tails[arm]) for arm in ARMS}, rounds)
+    def timed(self, arms: list[str], rounds: int) -> dict[str, Any]:
+        tails: dict[str, list[float]] = {arm: [] for arm in arms}
+        costs = interleave({arm: partial(self._run, arm, tails[arm]) for arm in arms}, rounds)
         return {"costs": costs, "tails": tails}
 
 
@@ -149,13 +175,16 @@ def main() -> None:
         report = once(f"{place}-tuned", trial.tuned)
         seconds = once(f"{place}-rebuilt", partial(trial.rebuilt, report))
         once(f"{place}-tested", trial.tested)
-        found = once(f"{place}-timed", partial(trial.timed, args.rounds))
+        arms = [*ARMS, *once(f"{place}-laid-out", trial.laid_out)]
+        found = once(f"{place}-timed", partial(trial.timed, arms, args.rounds))
         costs, tails = found["costs"], found["tails"]
         row = [figure(ratio(costs["own"], costs[arm])) for arm in ARMS[1:]]
         row.append(figure(ratio(costs["by hand"], costs["tuned"])))
         row.append(figure(ratio(tails["by hand"], tails["tuned"])) if tails["own"] else "")
+        row += [figure(ratio(costs["tuned"], costs[n])) if n in costs else "" for n in LAYOUTS]
         rows.append([name, *row, f"{seconds / rival_seconds:.2f}" if rival_seconds else ""])
-    heading = ["Control", "By hand", "WarmTuner", "Over by hand", "p99, times as low", "Build time"]
+    heading = ["Control", "By hand", "WarmTuner", "Over by hand", "p99, times as low"]
+    heading += [*(f"{name} on top" for name in LAYOUTS), "Build time"]
     print_table(["", *heading], rows)
 
 

@@ -25,6 +25,8 @@ class Shipped:
     is_from_pypi: bool = False
     # For the hand recipe: rebuilds what the project's own build makes only once.
     first_step: str = "true"
+    # What the linker writes, for a program that is large enough to try BOLT on.
+    linked: str = ""
 
 
 def _extension(name: str, test: str, inputs: dict[str, Any], budget: str) -> Shipped:
@@ -64,6 +66,7 @@ SHIPPED = {
             "guard": r'^"\w+",(?:"[\d.]+",){5}"([\d.]+)",.*',
             "budget": "4m",
         },
+        linked="src/redis-server",
         first_step="make -C deps hiredis linenoise lua hdr_histogram",
     ),
     "postgresql": Shipped(
@@ -88,6 +91,7 @@ SHIPPED = {
             "output": "total.txt",
             "budget": "9m",
         },
+        linked="src/backend/postgres",
     ),
     "cpython": Shipped(
         Program(
@@ -99,6 +103,7 @@ SHIPPED = {
         ),
         "python",
         {"budget": "9m"},
+        linked="python",
         rival="./configure -q --enable-optimizations --with-lto && make -s -j2",
     ),
 }

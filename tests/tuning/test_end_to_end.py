@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support import HOT, MAIN, MAKEFILE, Project, only
+from support import HOT, MAIN, MAKEFILE, Project, only, target_of
 
 from wt_build.core.decisions import PROGRAM, made_at
 from wt_build.core.units import source_of
@@ -64,6 +64,15 @@ def test_hot_code_is_found_in_a_shared_library(project, profiler):
     assert (result["profiler"], list(result["hot"])) == (profiler, ["hot.c"])
     assert_ships(project, result, "libhot.so")
     assert "in work" in project.run("warmtuner show").stdout or profiler != "perf"
+
+
+def test_a_namesake_in_an_archive_member_that_is_not_linked_gets_no_samples(project):
+    unused = "__attribute__((noinline)) static int work(int n) { return n + 1; }\n"
+    build = "gcc -O2 -c *.c && ar rcs libk.a hot.o unused.o && gcc main.o libk.a -o app"
+    project.with_program(f'build = "{build}"\nrun = "./app"\n')
+    project.write({"unused.c": unused + "int other(int n) { return work(n) * 2; }\n"})
+    with target_of(project) as (target, _):
+        assert list(map(source_of, target.hot)) == ["hot.c"]
 
 
 def test_hot_overrides_the_profiler_and_exclude_wins(project):

@@ -15,7 +15,7 @@ from wt_build.constants import (
 )
 from wt_build.measure.profiler import Samples, seconds_of_sample
 from wt_build.measure.workload import Workload
-from wt_build.toolchain.symbols import defined_functions
+from wt_build.toolchain.symbols import defined_functions, sized_symbols
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,14 @@ def attribute(
             owners.setdefault(name, []).append(record)
     weights: Counter[tuple[str, str]] = Counter()
     members = {product: set(records) for product, records in linked.items()}
+    present = {product: sized_symbols(product) for product in linked}
     own = {key: count for key, count in samples.items() if key[1] in linked}
     for (symbol, product), count in own.items():
         defining = owners.get(symbol, [])
-        # Static functions of the same name cannot be told apart, so they share the samples.
         defining = [record for record in defining if record in members[product]] or defining
+        # The linker may have left out an archive's member. Other namesakes share the samples.
+        sized = ((r, functions[Path(r.kept_output or "")][symbol]) for r in defining)
+        defining = [r for r, size in sized if (symbol, size) in present[product]] or defining
         for record in defining:
             weights[record.unit, symbol.partition(".")[0]] += -(-count // len(defining))
     share = sum(own.values()) * seconds_of_sample(workload) / workload.usual_seconds

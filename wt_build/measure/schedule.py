@@ -51,7 +51,9 @@ class Schedule:
     def confirming_seconds(self) -> float:
         """For the baseline, its control copy and the winner."""
         affordable = self.budget.seconds / (3 * self.costs.run)
-        rounds = max(CONFIRMING_SHARE * affordable, min(WANTED_ROUNDS, 2 * CONFIRMING_SHARE * affordable))
+        rounds = max(
+            CONFIRMING_SHARE * affordable, min(WANTED_ROUNDS, 2 * CONFIRMING_SHARE * affordable)
+        )
         return 3 * self.costs.run * min(max(rounds, FEWEST_ROUNDS), MOST_ROUNDS)
 
     @property

@@ -18,6 +18,11 @@ def described(found: Finding) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
+def _merit(found: Finding) -> tuple[bool, float, bool, float]:
+    is_compared = "check" not in found.settings
+    return not found.guess.is_test, round(found.coverage or 0, 1), is_compared, -(found.noise or 0)
+
+
 def choose(findings: Findings) -> tuple[Finding | None, Finding | None]:
     """The workload, and the suite that the winner must pass."""
     suite = next((f for f in findings.workloads if f.guess.is_suite and f.seconds), None)
@@ -27,7 +32,7 @@ def choose(findings: Findings) -> tuple[Finding | None, Finding | None]:
         return bool(suite or found.guess.is_test or found.settings.keys() == {"run"})
 
     fit = [f for f in findings.workloads if f.settings and f.coverage != 0 and is_checked(f)]
-    return max(fit, key=lambda f: (not f.guess.is_test, f.coverage or 0), default=None), suite
+    return max(fit, key=_merit, default=None), suite
 
 
 def settings_text(findings: Findings) -> str:
@@ -46,7 +51,13 @@ def settings_text(findings: Findings) -> str:
         *["Tried:"] * bool(tried),
         *tried,
     ]
-    add(comments, workload.settings if workload else {"run": "./program input"}, bool(workload))
+    chosen = workload.settings if workload else {"run": "./program input"}
+    add(comments, {name: chosen[name] for name in chosen if name != "check"}, bool(workload))
+    if "check" in chosen:
+        add(
+            ["This leaves the output unchecked. Remove it if you change `run`."],
+            {"check": chosen["check"]},
+        )
     if suite:
         add(["The winner must pass this."], {"test": suite.guess.command})
         add(

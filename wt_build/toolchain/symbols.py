@@ -33,6 +33,12 @@ def defined_functions(objects: list[Path]) -> dict[Path, dict[str, int]]:
     return functions
 
 
+def sized_symbols(path: Path) -> set[tuple[str, int]]:
+    """Namesakes may differ in size, so each is there."""
+    rows = (line.split() for line in binutils("nm", "-P", "--defined-only", path))
+    return {(row[0], int(row[3], 16)) for row in rows if len(row) == 4}
+
+
 def demangled(names: list[str]) -> list[str]:
     return binutils("c++filt", "-p", *names) if names else []
 
