@@ -23,7 +23,8 @@ from shipped_programs import SHIPPED, Shipped
 
 ARMS = ("own", "control", "by hand", "tuned")
 # Tried on top of the tuned build. BOLT cannot follow a computed goto in a PIE.
-_BOLT = "llvm-bolt-19 -reorder-functions=hfsort -skip-funcs=_PyEval_EvalFrameDefault,sre_ucs.*,ExecInterpExpr.*"
+_SKIPPED = "_PyEval_EvalFrameDefault.*,sre_ucs.*,ExecInterpExpr.*"
+_BOLT = f"llvm-bolt-19 -reorder-functions=hfsort -skip-funcs={_SKIPPED}"
 LAYOUTS = {"function order": _BOLT, "BOLT": f"{_BOLT} -reorder-blocks=ext-tsp -split-functions"}
 
 
