@@ -164,7 +164,7 @@ class Trial:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="*", choices=SHIPPED)
-    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=50)
     parser.add_argument("--only-rivals", action="store_true", help="stop before anything is timed")
     args, rows = parser.parse_args(), []
     for name in args.programs or SHIPPED:

@@ -46,7 +46,7 @@ SHIPPED = {
     "ujson": _extension("ujson", "venv/bin/pytest -q tests", {"events.json": (events, 2)}, "3m"),
     "regex": _extension(
         "regex",
-        "cd venv && bin/pytest -q --pyargs regex.tests.test_regex",
+        "cd venv && bin/python -m unittest regex.tests.test_regex 2>&1",
         {"prose.txt": (prose, 0.5)},
         "3m",
     ),
