@@ -56,7 +56,7 @@ SHIPPED = {
             "make -j2 MALLOC=libc",
             "src/redis-benchmark -p 54390 -n 60000 -P 32 -c 8 -r 10000 --csv "
             f"-t set,get,incr,lpush,rpop,sadd,hset,zadd && {_REDIS} hlen no-such-key",
-            test="./runtest --clients 2 --baseport 54400 "
+            test="./runtest --clients 2 --baseport 21400 "
             + " ".join(f"--single unit/type/{kind}" for kind in ("string", "incr", "hash", "zset")),
         ),
         "src/redis-server",

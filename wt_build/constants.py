@@ -94,6 +94,9 @@ LEAST_SLOWDOWN = 0.99
 ASSUMED_NOISE, LEAST_NOISE = 0.04, 0.003
 # How many challengers stay after each round of successive halving.
 SURVIVORS = (8, 5, 4, 3, 2, 2)
+# One run may be far off on a busy machine, so what was slow to build gets more before it is judged:
+# this share of its building time for the first rounds, and again for a duel.
+JUDGING_SHARE, MOST_OPENING_ROUNDS = 1 / 3, 6
 # In standard errors. One run can be far off, so the first round gives much benefit of the doubt.
 FIRST_ROUND_DOUBT = 2.5
 # A duel ends early on a lead of this many standard errors, and otherwise needs this many to win.

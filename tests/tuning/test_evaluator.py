@@ -95,6 +95,22 @@ def test_noise_seldom_unseats_a_faster_incumbent():
     assert [winner(seed) for seed in range(50)].count(PLAIN) >= 49
 
 
+def test_one_slow_run_does_not_cost_a_build_that_took_long():
+    runs = iter([0.7])
+    evaluator = SimulatedBench(lambda candidate: next(runs, 1.2)).evaluator(100)
+    evaluate(evaluator, LINKED)
+    assert evaluator.incumbent.candidate == LINKED
+
+
+def test_noise_seldom_takes_a_useful_part_from_a_recipe():
+    def is_simplified(seed):
+        evaluator = bench_of({PLAIN: 1.94, LINKED: 2}, noise=0.15, seed=seed).evaluator(100)
+        evaluator.start_from(LINKED)
+        return evaluator.settle_for(PLAIN)
+
+    assert sum(map(is_simplified, range(50))) <= 3
+
+
 def test_a_duel_at_the_deadline_is_not_cut_to_two_rounds():
     schedule = (bench := bench_of({PLAIN: 2})).evaluator(100)._schedule
     challenger, bench.now = bench.build(PLAIN), 100

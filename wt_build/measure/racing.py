@@ -18,6 +18,7 @@ from wt_build.constants import (
     LEAST_LEAD,
     LEAST_NOISE,
     MOST_DUEL_ROUNDS,
+    MOST_OPENING_ROUNDS,
     SURVIVORS,
     WINNING_LEAD,
 )
@@ -97,13 +98,23 @@ class Racer:
                 self._steps += log_ratios(times[-2:-1], times[-1:])
 
     def successive_halving(
-        self, anchor: Artifact, incumbent: Artifact, timeouts: dict[Artifact, float], until: float
+        self,
+        anchor: Artifact,
+        incumbent: Artifact,
+        timeouts: dict[Artifact, float],
+        until: float,
+        opening_seconds: float = 0.0,
     ) -> Race:
-        """Every challenger runs once, and the anchor too. Then only those that may win."""
+        """All run once, or for as many rounds as fit `opening_seconds`. Then those that may win."""
         alive = list(timeouts)
-        race = Race({artifact: [] for artifact in (anchor, incumbent, *alive)}, timeouts)
-        self._round(race, list(race.times))
-        for rounds, places in enumerate(SURVIVORS, start=1):
+        race = self.series(
+            [*dict.fromkeys([anchor, incumbent, *alive])],
+            1,
+            MOST_OPENING_ROUNDS,
+            self._clock() + opening_seconds,
+            timeouts,
+        )
+        for rounds, places in enumerate(SURVIVORS, start=max(map(len, race.times.values()))):
             if incumbent in race.failures:
                 break
             leads = {a: race.log_ratio(incumbent, a) for a in alive if a not in race.failures}
@@ -139,9 +150,16 @@ class Racer:
         least = max(WINNING_LEAD * error, math.log(LEAST_LEAD))
         return race.log_ratio(incumbent, challenger) > least
 
-    def series(self, artifacts: list[Artifact], fewest: int, most: int, until: float) -> Race:
+    def series(
+        self,
+        artifacts: list[Artifact],
+        fewest: int,
+        most: int,
+        until: float,
+        timeouts: dict[Artifact, float] | None = None,
+    ) -> Race:
         """How many rounds are run depends on the clock alone, never on their results."""
-        race = Race({artifact: [] for artifact in artifacts})
+        race = Race({artifact: [] for artifact in artifacts}, timeouts or {})
         started = self._clock()
         for rounds in range(1, most + 1):
             self._round(race, artifacts)

@@ -93,6 +93,6 @@ class Schedule:
         need = min(1.0, (len(decisions) > 1) / 3 + len(sampled_part(decisions)) / 6)
         return end if is_shrinking else end - need * SHRINKING_SHARE * self.budget.seconds
 
-    def end_of_duel(self, deadline: float) -> float:
+    def end_of_duel(self, deadline: float, worth: float = 0.0) -> float:
         latest = deadline + LATE_DUEL_SHARE * self.budget.seconds
-        return min(self.budget.now() + self.longest_duel, latest)
+        return min(self.budget.now() + max(self.longest_duel, worth), latest)

@@ -13,11 +13,12 @@ from wt_build.constants import (
     CHALLENGERS_PER_GROUP,
     DECISIVE_LEAD,
     FEWEST_PROFILED_ROUNDS,
+    JUDGING_SHARE,
     LEAST_GAIN,
     MOST_PROFILED_ROUNDS,
     SETTLING_SHARE,
 )
-from wt_build.core.decisions import BASELINE, Candidate
+from wt_build.core.decisions import BASELINE, PROGRAM, Candidate
 from wt_build.measure.racing import Race
 from wt_build.measure.schedule import Schedule
 from wt_build.measure.statistics import log_ratios
@@ -45,6 +46,8 @@ class Evaluator:
         self._on_change = on_change
         self._artifacts = {BASELINE: bench.baseline}
         self._incumbent_seconds = math.inf
+        # What it is worth to spend on judging the last builds.
+        self._judging_seconds = 0.0
         self.log = TrialLog(bench.baseline.code)
         self.is_shrinking = False
         # The first of each kind.
@@ -113,7 +116,8 @@ class Evaluator:
         timeouts = {self.artifact_of(t): timeout if t.scope else math.inf for t in challengers}
         anchor = own if self.log.ratio_count() < BASELINE_RATIOS else best
         with self._counted_as("timing"):
-            race = self._racer.successive_halving(anchor, best, timeouts, until)
+            opening = min(self._judging_seconds, (until - self._schedule.budget.now()) / 2)
+            race = self._racer.successive_halving(anchor, best, timeouts, until, opening)
         if self._has_lost_incumbent(race):
             return self._race(challengers, until)
         self._incumbent_seconds = max(race.seconds(best)) * math.exp(3 * self._racer.noise)
@@ -133,6 +137,7 @@ class Evaluator:
         now = self._schedule.budget.now
         started = now()
         built = self._build(trials, reserve)
+        self._judging_seconds = JUDGING_SHARE * (now() - started)
         for trial in built:
             if trial.scope and (earlier := self._journal.timings.get(trial.code)):
                 self.log.add_timing(earlier)
@@ -220,7 +225,8 @@ class Evaluator:
                 self.too_late = challenger
             return
         with self._counted_as("timing"):
-            race = self._racer.duel(best, challenger, self._schedule.end_of_duel(self._deadline()))
+            until = self._schedule.end_of_duel(self._deadline(), self._judging_seconds)
+            race = self._racer.duel(best, challenger, until)
         if error := race.failures.get(challenger):
             self._reject(trial.code, error)
         if self._has_lost_incumbent(race):
@@ -306,7 +312,11 @@ class Evaluator:
                 if self._has_lost_incumbent(race) or race.failures:
                     break
                 lead = race.log_ratio(best, simpler)
-                if lead < _TOLERATED_LOSS or not self._passes(trial):
+                # A recipe's part has won its place, and must not lose it to noise.
+                is_recipe = any(d.scope == PROGRAM for d in self.incumbent.candidate - candidate)
+                error = self._racer.noise / math.sqrt(len(race.times[simpler]))
+                doubt = max(0.0, 2 * error + _TOLERATED_LOSS) * is_recipe
+                if lead - doubt < _TOLERATED_LOSS or not self._passes(trial):
                     break
             self._promote(trial, lead)
             return True
