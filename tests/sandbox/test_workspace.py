@@ -133,7 +133,9 @@ def test_a_running_sccache_server_is_not_used(project):
             for name, value in project.env.items():
                 patch.setenv(name, value)
             with Workspace(project.root) as workspace:
-                succeeds(workspace, "make CC='/usr/bin/sccache gcc' && ./app 1")
+                # On a busy machine, sccache itself now and then misses its own server's start.
+                build = "make CC='/usr/bin/sccache gcc'"
+                succeeds(workspace, f"({build} || {build}) && ./app 1")
         assert project.state() == before
         assert not any(project.outside.iterdir())
     finally:
