@@ -115,7 +115,7 @@ class Trial:
         record = "perf record -q -e cpu-clock:u -c 40000 -o samples"
         shell([*record.split(), "sh", "-c", self._whole_run], self.tree)
         product = self._shipped.product
-        shell(f"perf2bolt-19 -nl -p samples -o counts {product}", self.tree)
+        shell(f"llvm-bolt-19 -aggregate-only -nl -p samples -o counts {product}", self.tree)
         for name, command in LAYOUTS.items():
             shell(
                 [*command.split(), "-data=counts", product, "-o", str(self._top / name)], self.tree

@@ -5,6 +5,8 @@ from synthetic import UNITS, SimulatedBench
 
 from wt_build.build.artifact import TrialError
 from wt_build.core.decisions import PROGRAM, Decision
+from wt_build.measure.budget import Budget
+from wt_build.measure.schedule import Costs, Schedule
 from wt_build.search.trial import Trial
 
 PLAIN = frozenset([Decision(PROGRAM, "level", "3")])
@@ -109,6 +111,15 @@ def test_noise_seldom_takes_a_useful_part_from_a_recipe():
         return evaluator.settle_for(PLAIN)
 
     assert sum(map(is_simplified, range(50))) <= 3
+
+
+def test_a_noisy_machine_keeps_more_time_for_the_confirmation():
+    def kept(noise):
+        schedule = Schedule(Budget(240, 0), Costs(0.7, 40, 80))
+        schedule.expect(0.17, noise)
+        return schedule.confirming_seconds
+
+    assert kept(0.02) < 30 < 59 < kept(0.25) <= 60
 
 
 def test_a_duel_at_the_deadline_is_not_cut_to_two_rounds():

@@ -1,13 +1,17 @@
 """Divides the budget, so that the winner can always be rebuilt and confirmed within it."""
 
+import math
 from dataclasses import dataclass
 
 from wt_build.build.artifact import Artifact
 from wt_build.constants import (
+    CONFIRMING_ERRORS,
     CONFIRMING_SHARE,
     DUEL_SHARE,
     FEWEST_ROUNDS,
     LATE_DUEL_SHARE,
+    LEAST_GAIN,
+    MOST_CONFIRMING_SHARE,
     MOST_ROUNDS,
     OVERRUN_SHARE,
     SHRINKING_SHARE,
@@ -32,13 +36,19 @@ class Costs:
     cleanup: float = 0.0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Schedule:
     """Without `ships`, nothing is verified afterwards, so the trials get the whole budget."""
 
     budget: Budget
     costs: Costs
     ships: bool = True
+    wanted_rounds: float = WANTED_ROUNDS
+
+    def expect(self, log_gain: float, noise: float) -> None:
+        """From the search's runs, so that the confirmation's results never set its length."""
+        needed = (CONFIRMING_ERRORS * noise / max(log_gain, math.log(LEAST_GAIN))) ** 2
+        self.wanted_rounds = max(WANTED_ROUNDS, needed)
 
     @property
     def longest_duel(self) -> float:
@@ -51,9 +61,8 @@ class Schedule:
     def confirming_seconds(self) -> float:
         """For the baseline, its control copy and the winner."""
         affordable = self.budget.seconds / (3 * self.costs.run)
-        rounds = max(
-            CONFIRMING_SHARE * affordable, min(WANTED_ROUNDS, 2 * CONFIRMING_SHARE * affordable)
-        )
+        wanted = min(self.wanted_rounds, MOST_CONFIRMING_SHARE * affordable)
+        rounds = max(CONFIRMING_SHARE * affordable, wanted)
         return 3 * self.costs.run * min(max(rounds, FEWEST_ROUNDS), MOST_ROUNDS)
 
     @property
