@@ -2,6 +2,7 @@
 
 import math
 import random
+import statistics
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -84,6 +85,11 @@ class Racer:
         if len(self._steps) < 5:
             return ASSUMED_NOISE
         return max(LEAST_NOISE, float(median_abs_deviation(self._steps, scale="normal")))
+
+    @property
+    def noise_with_outliers(self) -> float:
+        """On a busy machine, so many runs are far off that they set an interval's width."""
+        return max(self.noise, statistics.pstdev(self._steps or [0.0]))
 
     def _round(self, race: Race, artifacts: Sequence[Artifact]) -> None:
         for artifact in self._random.sample(artifacts, len(artifacts)):

@@ -244,7 +244,7 @@ class Evaluator:
     def _promote(self, trial: Trial, log_ratio: float) -> None:
         speedup = self.incumbent.speedup * math.exp(log_ratio)
         self.log.promote(replace(trial, speedup=speedup, ended=self._schedule.budget.spent))
-        self._schedule.expect(math.log(speedup), self._racer.noise)
+        self._schedule.expect(math.log(speedup), self._racer.noise_with_outliers)
         self._journal.add_incumbent(trial.candidate)
         self._on_change(len(self.log.finished), speedup)
 
