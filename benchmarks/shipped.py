@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import re
 import resource
 import shutil
@@ -166,6 +167,7 @@ def main() -> None:
     parser.add_argument("programs", nargs="*", choices=SHIPPED)
     parser.add_argument("--rounds", type=int, default=50)
     parser.add_argument("--only-rivals", action="store_true", help="stop before anything is timed")
+    os.environ.setdefault("SOURCE_DATE_EPOCH", "0")  # Or Redis embeds the time of each build.
     args, rows = parser.parse_args(), []
     for name in args.programs or SHIPPED:
         trial, place = Trial(name, SHIPPED[name]), f"shipped/{name}"

@@ -13,9 +13,9 @@ FEWEST_RUNS = 40
 SHORTEST_RUN_SECONDS = 0.01
 # A trimmed mean needs six rounds for an interval, which hardly narrows after 120.
 FEWEST_ROUNDS, MOST_ROUNDS = 6, 120
-# In fewer rounds, two slow runs can hide a gain of 10%. A noisy machine gets enough for the search's
-# guess at the gain, which luck may have doubled, to be this many standard errors. That may take
-# this share of the budget.
+# In fewer rounds, two slow runs can hide a gain of 10%. A noisy machine gets enough for the gain
+# that the search expects, which luck may have doubled, to be this many standard errors. That may
+# take this share of the budget.
 WANTED_ROUNDS, CONFIRMING_ERRORS, MOST_CONFIRMING_SHARE = 12, 7.0, 0.25
 # Enough to confirm a gain of 2% on a quiet machine, and to rid a winner of its idle flags.
 CONFIRMING_SHARE, SHRINKING_SHARE = 0.1, 0.12
