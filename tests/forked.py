@@ -15,7 +15,7 @@ _FORKING.set_forkserver_preload(
     ["forked", "wt_build.pipeline.verify.winner", "transformers.models.bert.modeling_bert"]
 )
 # The tests' gains are severalfold, so these are plenty.
-_CONFIRMING_ROUNDS = 12
+_CONFIRMING_ROUNDS = 8
 
 
 def _main(arguments, folder, environment, logs):

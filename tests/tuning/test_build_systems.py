@@ -119,7 +119,7 @@ def test_the_shim_as_cmakes_compiler_finds_an_archiver_for_ipo(project):
     ],
 )
 def test_the_tune_target_and_a_clone_elsewhere(project, tmp_path, generator, folder, isolation):
-    tune = "warmtuner_tune(app COMMAND app 25000 BUDGET 60s)"
+    tune = "warmtuner_tune(app COMMAND app 12000 BUDGET 60s)"
     cmake_project(project, after=tune, settings=f'{PGO}isolation = "{isolation}"')
     configure = f"-G '{generator}' {MODULE} {RELEASE}"
     project.run(f"cmake -B {folder} {configure}")

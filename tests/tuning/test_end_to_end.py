@@ -134,7 +134,7 @@ def test_cxx_with_native_code_is_program_wide_and_resolved(project):
 
 def test_inputs_are_restored_and_outputs_deleted(project):
     run = "test ! -e made && ./app $(cat input) > made && rm input && cp made old && echo 1 >> log"
-    project.with_program(LEVEL_ONLY).write({"input": "25000", "old": "left over", "log": ""})
+    project.with_program(LEVEL_ONLY).write({"input": "12000", "old": "left over", "log": ""})
     before = project.state()
     assert project.tune(f"--run '{run}'")["outcome"] == "tuned"
     assert project.state() == before

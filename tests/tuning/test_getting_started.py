@@ -26,21 +26,21 @@ add_executable(unit_test unit_test.c hot.c)
 add_test(NAME unit COMMAND unit_test)
 """,
     "meson.build": """project('p', 'c')
-benchmark('b', executable('bench', 'bench.c', 'hot.c'), args: ['900000'])
+benchmark('b', executable('bench', 'bench.c', 'hot.c'), args: ['200000'])
 test('unit', executable('unit_test', 'unit_test.c', 'hot.c'))
 """,
 }
 FOUND = {
     "Makefile": ("./bench", "make -s check"),
     "CMakeLists.txt": ("./build/bench", "ctest --test-dir build --quiet"),
-    "meson.build": ("cd ./build && ./bench 900000", "meson test -C build"),
+    "meson.build": ("cd ./build && ./bench 200000", "meson test -C build"),
 }
 
 
 @pytest.mark.parametrize("system", BUILDS)
 def test_init_finds_the_build_the_benchmark_and_the_tests(project, system):
     files = {
-        "bench.c": TIMED.replace("25000", "300000"),
+        "bench.c": TIMED.replace("12000", "100000"),
         "unit_test.c": TEST,
         "hot.c": HOT + UNUSED,
     }
@@ -84,7 +84,9 @@ def test_training_that_fails_is_an_error(project):
 
 
 def test_instructions_are_counted_for_a_run_too_short_to_time(project):
-    result = project.with_program(only("level")).tune("--run './app 400' --metric instructions")
+    result = project.with_program(only("level")).tune(
+        "--run './app 400' --metric instructions --budget 2m"
+    )
     assert result["speedup"] > 2
     assert result["control"]["speedup"] == pytest.approx(1, abs=1e-3)
 

@@ -32,7 +32,7 @@ def test_a_tree_that_points_at_itself_is_untouched(project, isolation):
     project.with_program(only("level"))
     project.write({"Makefile": SELF_REFERRING.format(root=project.root)})
     (project / "alias").symlink_to(project.root)
-    (project.root.parent / "rounds").write_text("25000")
+    (project.root.parent / "rounds").write_text("12000")
     project.run("make")
     if isolation == "namespace" and not namespaces_work(project):
         pytest.skip("this machine forbids namespaces")

@@ -71,7 +71,7 @@ BENCHMARK_MAIN();
 
 def test_the_set_up_is_redone_for_each_run_and_is_no_output(project):
     project.with_program(only("level"))
-    setup = "--setup 'echo 25000 > rounds; date +%N > scratch'"
+    setup = "--setup 'echo 12000 > rounds; date +%N > scratch'"
     result = project.tune(f"{setup} --run './app $(cat rounds) && echo 1 > rounds' --budget 20s")
     assert (result["outcome"], result["rejected"]) == ("tuned", {})
     assert not (project / "rounds").exists()
@@ -119,7 +119,7 @@ def test_size_is_an_objective_and_a_cap(project):
     assert result["decisions"] == [["program", "level", "s"]]
     assert result["size"] == loaded_size(project / "app") / loaded_size(project / "own") < 0.95
 
-    options = "--build make --objective time --run './app 25000' --max-size-growth 1% --budget 20s"
+    options = "--build make --objective time --run './app 12000' --max-size-growth 1% --budget 20s"
     capped = project.tune(options)
     assert (capped["outcome"], list(capped["rejected"])) == ("no-gain", ["code over the size cap"])
 

@@ -45,7 +45,7 @@ target_compile_options(mixing PRIVATE -O2)
 install(TARGETS mixing DESTINATION .)""",
     },
 }
-RUN = "python -c 'import mixing; print(mixing.run(60000))'"
+RUN = "python -c 'import mixing; print(mixing.run(30000))'"
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -88,7 +88,7 @@ def test_a_failure_does_not_hide_the_differences_in_its_group():
 
 @pytest.fixture
 def twins(project):
-    main = MAIN.replace("return 0;", 'printf("%u\\n", twin(25000, 4000 + argc));')
+    main = MAIN.replace("return 0;", 'printf("%u\\n", twin(12000, 4000 + argc));')
     files = {"hot.c": HOT + TWIN, "main.c": "unsigned twin(int, int);\n" + main}
     project.with_program('run = "./app"\nhot = ["hot.c", "main.c"]\n').write(files)
     project.write({"Makefile": MAKEFILE + "CFLAGS += -g\n", ".warmtuner/.gitignore": "*"})

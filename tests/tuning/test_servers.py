@@ -123,7 +123,7 @@ def test_a_guarded_figure_may_not_rise(project, tail, outcome):
     main = f"""#include <stdio.h>
 #include "hot.h"
 extern const int level;
-int main() {{ printf("%u p99 %d, 0 errors\\n", work(25000, 4001), level == 3 ? {tail} : 5); }}"""
+int main() {{ printf("%u p99 %d, 0 errors\\n", work(12000, 4001), level == 3 ? {tail} : 5); }}"""
     project.with_program(only("level"))
     project.write({"main.c": main, "hot.c": HOT + "const int level = LEVEL;\n"})
     project.spy('case " $* " in *" -O3 "*) set -- "$@" -DLEVEL=3;; *) set -- "$@" -DLEVEL=2;; esac')
