@@ -80,8 +80,8 @@ def test_a_compiler_fault_costs_one_trial(project, fault, reason):
     project.spy(f'case "$*" in *hot.c*-O3*-funroll-loops*) {once} && {{ {fault}; }};; esac')
     result = project.tune("--run ./app --budget 60s")
     assert (result["outcome"], list(result["rejected"])) == ("tuned", [reason])
-    # A second candidate may spell the same flags at another scope, and share the one compile.
-    assert result["rejected"][reason] <= 2 < result["trials"]
+    # Each of the two flags may be the program's or the unit's, and all four share the one compile.
+    assert result["rejected"][reason] <= min(4, result["trials"] - 1)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ import zipfile
 import pytest
 from support import MAKEFILE, SOURCES, only
 
+from wt_build.sandbox.python import environments_written_by
+
 MODULE = """#include <Python.h>
 #include "hot.h"
 static PyObject *run(PyObject *self, PyObject *rounds) {
@@ -73,6 +75,25 @@ def test_trials_are_never_installed_into_the_machines_own_python(project):
     project.with_program().tool("pip", "exit 0")
     project.env["VIRTUAL_ENV"] = ""
     assert "virtual environment" in project.refuses("--build 'pip install .' --run ./app")
+
+
+@pytest.mark.parametrize(
+    ("command", "installs"),
+    [
+        ("python3 -m pip -q install .", True),
+        ("make&&pip3 install -e .", True),
+        ("python setup.py install", True),
+        ("pip install --target out .", False),
+        ("make PYTHON=python3 install", False),
+        ("make -C python install", False),
+    ],
+)
+def test_only_an_install_by_python_takes_in_the_environment(
+    tmp_path, monkeypatch, command, installs
+):
+    (tmp_path / "pyvenv.cfg").touch()
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path))
+    assert (tmp_path in environments_written_by([command], [])) == installs
 
 
 def test_hot_code_is_found_in_an_installed_and_stripped_library(project):

@@ -11,7 +11,10 @@ from wt_build.core.errors import UserError
 _BUILDS = re.compile(
     r"\bpip[\d.]*\s[^;&|]*\b(?:install|wheel)\b|-m\s*build\b|\buv\s+(?:build|sync)\b"
 )
-_INSTALLS = re.compile(r"(\S*(?:python|pip)[\d.]*)\s(?:[^;&|]*\s)?install\b([^;&|]*)")
+_INSTALLER = r"pip[\d.]*|python[\d.]*(?=\s[^;&|]*(?:-m\s*pip|setup\.py))"
+_INSTALLS = re.compile(
+    rf"(?<![^\s;&|(])([^\s=;&|(]*(?:{_INSTALLER}))\s(?:[^;&|]*\s)?install\b([^;&|]*)"
+)
 _NAMES_ITS_PLACE = re.compile(r"\s(?:-t|--target|--prefix|--root)\b")
 
 
