@@ -199,7 +199,7 @@ unsigned work(int rounds, int size) {
 def tuned(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("guests") / "project")
     project.with_program(only("level", "compiler", "lto", "pgo") + "policy = 'none'\n")
-    project.write({"hot.c": HOT, "main.c": MAIN})
+    project.write({"hot.c": HOT, "main.c": MAIN.replace("12000", "25000")})
     project.tool("other-clang", f'exec {CLANG} "$@"')
     result = project.tune("--run ./app --try-compiler other-clang")
     assert (result["outcome"], result["notes"]) == ("tuned", [])
