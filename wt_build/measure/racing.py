@@ -91,6 +91,10 @@ class Racer:
         """On a busy machine, so many runs are far off that they set an interval's width."""
         return max(self.noise, statistics.pstdev(self._steps or [0.0]))
 
+    def standard_error(self, rounds: int) -> float:
+        """Of a log ratio from this many rounds."""
+        return self.noise / math.sqrt(rounds)
+
     def _round(self, race: Race, artifacts: Sequence[Artifact]) -> None:
         for artifact in self._random.sample(artifacts, len(artifacts)):
             if artifact in race.failures:
@@ -124,7 +128,7 @@ class Racer:
             if incumbent in race.failures:
                 break
             leads = {a: race.log_ratio(incumbent, a) for a in alive if a not in race.failures}
-            doubt = self.noise / math.sqrt(rounds) * (FIRST_ROUND_DOUBT if rounds == 1 else 1)
+            doubt = self.standard_error(rounds) * (FIRST_ROUND_DOUBT if rounds == 1 else 1)
             hopeful = [a for a, lead in leads.items() if lead + doubt > math.log(LEAST_LEAD)]
             alive = sorted(hopeful, key=lambda artifact: -leads[artifact])[:places]
             # A clear favourite has its duel to come, where further runs count for more.
@@ -142,7 +146,7 @@ class Racer:
             if race.failures:
                 break
             lead = race.log_ratio(incumbent, challenger) - math.log(LEAST_LEAD)
-            error = self.noise / math.sqrt(rounds)
+            error = self.standard_error(rounds)
             won = rounds >= 3 and lead > DECISIVE_LEAD * error
             lost = rounds >= 4 and lead < -error / 2
             if won or lost or (rounds >= 2 and self._clock() > until):
@@ -152,7 +156,7 @@ class Racer:
     def is_win(self, race: Race, incumbent: Artifact, challenger: Artifact) -> bool:
         if race.failures:
             return challenger not in race.failures
-        error = self.noise / math.sqrt(len(race.times[challenger]))
+        error = self.standard_error(len(race.times[challenger]))
         least = max(WINNING_LEAD * error, math.log(LEAST_LEAD))
         return race.log_ratio(incumbent, challenger) > least
 

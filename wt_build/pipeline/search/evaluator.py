@@ -156,7 +156,7 @@ class Evaluator:
         trial = replace(trial, speedup=timing.speedup, rejected=timing.rejected, runs=runs)
         if trial.rejected or trial.code == incumbent.code:
             return trial
-        noise = self._racer.noise / math.sqrt(timing.runs or 1)
+        noise = self._racer.standard_error(timing.runs or 1)
         return replace(trial, log_ratio=math.log(trial.speedup / incumbent.speedup), noise=noise)
 
     def _screen(self, trials: list[Trial]) -> list[Trial]:
@@ -313,11 +313,12 @@ class Evaluator:
                 if self._has_lost_incumbent(race) or race.failures:
                     break
                 lead = race.log_ratio(best, simpler)
-                # A recipe's part has won its place, and must not lose it to noise.
-                is_recipe = any(d.scope == PROGRAM for d in self.incumbent.candidate - candidate)
-                error = self._racer.noise / math.sqrt(len(race.times[simpler]))
-                doubt = max(0.0, 2 * error + _TOLERATED_LOSS) * is_recipe
-                if lead - doubt < _TOLERATED_LOSS or not self._passes(trial):
+                least = _TOLERATED_LOSS
+                if any(d.scope == PROGRAM for d in self.incumbent.candidate - candidate):
+                    # A recipe's part has won its place, and must not lose it to noise.
+                    error = self._racer.standard_error(len(race.times[simpler]))
+                    least += max(0.0, 2 * error + _TOLERATED_LOSS)
+                if lead < least or not self._passes(trial):
                     break
             self._promote(trial, lead)
             return True
