@@ -107,9 +107,18 @@ def _makers() -> dict[str, Callable[[Path], dict[str, str]]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    top = parser.parse_args().folder
-    for place, make in _makers().items():
-        settings = top / place / "warmtuner.toml"
+    parser.add_argument(
+        "places", nargs="*", help="write only these, such as training or held-out/lua"
+    )
+    arguments = parser.parse_args()
+    makers = _makers()
+    for wanted in arguments.places:
+        if not any(Path(place).is_relative_to(wanted) for place in makers):
+            parser.error(f"no workload is in {wanted}")
+    for place, make in makers.items():
+        if not any(map(Path(place).is_relative_to, arguments.places or ["."])):
+            continue
+        settings = arguments.folder / place / "warmtuner.toml"
         if not settings.exists():
             shutil.rmtree(settings.parent, ignore_errors=True)  # Left by an interrupted run.
             commands = make(settings.parent)
