@@ -1,9 +1,12 @@
 import os
+import subprocess
 import sysconfig
 
 import pytest
 from hypothesis import settings
 from platformdirs import user_cache_path
+
+from wt_build.sandbox import sccache
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -40,3 +43,15 @@ def cluster(tmp_path):
     for process in (*started.workers, started.scheduler):
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def sccache_server(tmp_path_factory, monkeypatch):
+    """The user's own. Gives the folder of its cache."""
+    settings = sccache.private_settings(folder := tmp_path_factory.mktemp("sccache"))
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    subprocess.run("sccache", env=os.environ | sccache.STARTING, check=True)
+    sccache.wait_for_server(settings)
+    yield folder
+    subprocess.run(["sccache", "--stop-server"], capture_output=True, check=True)

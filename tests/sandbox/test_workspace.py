@@ -1,6 +1,7 @@
 """Nothing that a command does in the copy reaches a real file, or outlives the command."""
 
-import os
+import re
+import socket
 import subprocess
 import sys
 
@@ -123,23 +124,22 @@ def test_daemons_serve_a_whole_run_and_then_end(project):
         assert not is_running(pid)
 
 
-def test_a_running_sccache_server_is_not_used(project):
-    port = {"SCCACHE_SERVER_PORT": str(20000 + os.getpid() % 10000)}
-    project.with_program().env = port | {"SCCACHE_DIR": str(project.outside)}
-    project.run("sccache --start-server")
-    try:
-        before = project.state()
-        with pytest.MonkeyPatch.context() as patch:
-            for name, value in project.env.items():
-                patch.setenv(name, value)
-            with Workspace(project.root) as workspace:
-                # On a busy machine, sccache itself now and then misses its own server's start.
-                build = "make CC='/usr/bin/sccache gcc'"
-                succeeds(workspace, f"({build} || {build}) && ./app 1")
-        assert project.state() == before
-        assert not any(project.outside.iterdir())
-    finally:
-        project.run("sccache --stop-server")
+def test_a_running_sccache_server_is_not_used(project, sccache_server):
+    before = project.with_program().state()
+    with Workspace(project.root) as workspace, workspace.building():
+        succeeds(workspace, "make CC='/usr/bin/sccache gcc' && ./app 1")
+        assert re.search(r"Compile requests +3\n", succeeds(workspace, "sccache --show-stats"))
+    assert project.state() == before
+    assert not any(sccache_server.iterdir())
+
+
+def test_sccache_listens_before_a_build_and_is_gone_after_it(project):
+    with Workspace(project.root) as workspace:
+        address = "127.0.0.1", int(workspace.environment["SCCACHE_SERVER_PORT"])
+        with workspace.building():
+            socket.create_connection(address).close()
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(address)
 
 
 def test_only_the_ends_of_a_flood_of_messages_are_kept(project):

@@ -191,7 +191,7 @@ app_LDADD = libhot.la
     assert project.is_measured(".libs/libhot.so")
 
 
-def test_meson(project):
+def test_meson(project, sccache_server):
     meson = """project('demo', 'c', default_options: ['buildtype=debugoptimized'])
 executable('app', 'main.c', link_with: static_library('hot', 'hot.c'))
 """

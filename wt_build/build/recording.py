@@ -75,8 +75,9 @@ def remove_profile(workspace: Workspace) -> None:
 def run_recorded(
     workspace: Workspace, command: str, env: Mapping[str, str], timeout: float
 ) -> tuple[Result, list[Record]]:
-    folder = workspace.new_folder()
-    result = workspace.run(command, env={**env, "WARMTUNER_RECORD": str(folder)}, timeout=timeout)
+    env = {**env, "WARMTUNER_RECORD": str(folder := workspace.new_folder())}
+    with workspace.building():
+        result = workspace.run(command, env=env, timeout=timeout)
     return result, load_records(folder, drop_deleted=False)
 
 

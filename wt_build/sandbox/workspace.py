@@ -1,11 +1,12 @@
 """A private copy of the project, in which every build and run takes place."""
 
+import contextlib
 import errno
 import itertools
 import os
 import re
 import shlex
-import socket
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -18,7 +19,7 @@ from typing import Any, Literal, Self
 from wt_build.core.call import Call
 from wt_build.core.errors import UserError
 from wt_build.core.units import Layout, is_inside
-from wt_build.sandbox import python
+from wt_build.sandbox import python, sccache
 from wt_build.sandbox.copying import Copy, under
 from wt_build.sandbox.relocation import Relocation
 from wt_build.sandbox.result import Result, disk_error, require_working_disk
@@ -55,15 +56,6 @@ def _outside_build_folders(root: Path, named: list[Path]) -> list[Path]:
             if not any(path.is_relative_to(folder) for folder in [root, *found]):
                 found = [*(folder for folder in found if not folder.is_relative_to(path)), path]
     return found
-
-
-def _private_sccache(folder: Path) -> dict[str, str]:
-    """A server that is running already would compile in the real tree, and fill the real cache."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    settings = {"SERVER_PORT": port, "DIR": folder, "CONF": folder / "none", "RECACHE": 1}
-    return {f"SCCACHE_{name}": str(value) for name, value in settings.items()}
 
 
 class Workspace:
@@ -175,13 +167,13 @@ class Workspace:
         environment = {
             name: self.relocated(value)
             for name, value in os.environ.items()
-            if name not in own and not name.startswith("SCCACHE_")
+            if name not in own and not name.startswith(sccache.PREFIX)
         }
         writable = [self.scratch, *([] if self._relocation else self.folders)]
         environment |= {
             "TMPDIR": str(self.scratch / "tmp"),
             "CCACHE_DISABLE": "1",
-            **_private_sccache(self.scratch / "sccache"),
+            **sccache.private_settings(self.scratch / "sccache"),
             "WARMTUNER_WRITABLE": "\n".join(map(str, writable)),
         }
         # A program that prints __DATE__ or __TIME__ must print the same in every build.
@@ -297,6 +289,15 @@ class Workspace:
         finally:
             for log in logs:
                 log.unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def building(self) -> Iterator[None]:
+        """For the project's own build, which may find sccache by itself."""
+        with self.runners.sharing_daemons():
+            installed = shutil.which("sccache", path=self.environment.get("PATH"))
+            if installed and self.run([installed], env=sccache.STARTING).ok:
+                sccache.wait_for_server(self.environment)
+            yield
 
     def start(self, command: str) -> Service:
         """One at a time. The caller must stop it."""
