@@ -8,6 +8,7 @@ from wt_build.core.profile import Profile
 
 if TYPE_CHECKING:
     from wt_build.measure.confirmation import Confirmation
+    from wt_build.search.shares import Share
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Verdict:
     notes: list[str] = field(default_factory=list)
     # Whether each program and library is `measured`, only `changed`, or `unchanged`.
     changes: dict[str, str] = field(default_factory=dict)
+    # Empty for a winner that no search has built up.
+    shares: list[Share] = field(default_factory=list)
 
     @property
     def profile(self) -> Profile | None:

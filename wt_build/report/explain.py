@@ -42,13 +42,12 @@ def part_in_words(part: Candidate) -> str:
     return flags.get(PROGRAM) or f"{source_of(unit)}: {'; '.join(_within_unit(unit, flags))}"
 
 
-def decision_lines(profile: Profile) -> list[str]:
-    flags = _flags_by_scope(profile.decisions)
+def decision_lines(profile: Profile, decisions: Candidate) -> list[str]:
+    flags = _flags_by_scope(decisions)
     count = len(profile.tuned_units)
-    shared = [f"  {count} unit{'s' * (count != 1)}: {flags[PROGRAM]}"] if PROGRAM in flags else []
+    shared = [f"{count} unit{'s' * (count != 1)}: {flags[PROGRAM]}"] if PROGRAM in flags else []
     decided = sorted({unit_of(scope) for scope in flags if scope != PROGRAM})
-    own = [f"  {source_of(u)}: {line}" for u in decided for line in _within_unit(u, flags)]
-    return shared + own
+    return shared + [f"{source_of(u)}: {line}" for u in decided for line in _within_unit(u, flags)]
 
 
 def profile_lines(profile: Profile, root: Path, installed: str, every_unit: bool) -> list[str]:

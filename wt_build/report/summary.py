@@ -8,8 +8,10 @@ from wt_build.core.home import home_of
 from wt_build.report.explain import decision_lines
 
 if TYPE_CHECKING:
+    from wt_build.core.profile import Profile
     from wt_build.measure.statistics import Speedup
     from wt_build.pipeline.result import TuningResult, Verdict
+    from wt_build.search.shares import Share
 
 _CHANGE_HEADINGS = {
     MEASURED: "Changed and measured",
@@ -36,6 +38,16 @@ def headline(verdict: Verdict) -> str:
         )
     basis = f" That goes by {found.basis}." * bool(found.basis)
     return f"Tuned: {figure(found.speedup)} over the project's own build, same output.{basis}"
+
+
+def _winner_lines(profile: Profile, shares: list[Share]) -> list[str]:
+    if len(shares) < 2:
+        return [f"  {line}" for line in decision_lines(profile, profile.decisions)]
+    lines = ["The decisions, with about their share of the gain:"]
+    for decisions, share in shares:
+        first, *others = decision_lines(profile, decisions)
+        lines += [f"  {share:4.0%}  {first}", *(f"{'':8}{line}" for line in others)]
+    return lines
 
 
 def _change_lines(verdict: Verdict) -> list[str]:
@@ -71,7 +83,7 @@ def summary_lines(result: TuningResult) -> list[str]:
         lines.append(f"On a machine without {lacking}: {figure(verdict.fallback.speedup)}.")
     lines += [
         f"{trials}.",
-        *decision_lines(verdict.profile),
+        *_winner_lines(verdict.profile, verdict.shares),
         *_change_lines(verdict),
         *result.notes,
     ]
@@ -134,6 +146,7 @@ def summary_object(result: TuningResult) -> dict[str, Any]:
         "size": found.size if found and tuned else 1.0,
         "fallback": measurement(verdict.fallback.speedup if verdict.fallback else None),
         "decisions": sorted(verdict.profile.decisions) if verdict.profile else [],
+        "shares": [{"decisions": sorted(made), "share": share} for made, share in verdict.shares],
         "products": verdict.changes,
         "kept_previous": verdict.is_stored and tuned,
         "rebuild": verdict.command or None,

@@ -58,6 +58,11 @@ class TrialLog:
     def has_had_incumbent(self) -> bool:
         return bool(self._promoted)
 
+    @property
+    def timings(self) -> list[Trial]:
+        """One for each code."""
+        return list(map(self._as_known_now, self._timings.values()))
+
     def timing_of(self, code: str) -> Trial | None:
         return self._as_known_now(self._timings[code]) if code in self._timings else None
 

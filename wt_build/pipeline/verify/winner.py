@@ -18,6 +18,7 @@ from wt_build.pipeline.search.run import Searched
 from wt_build.pipeline.verify.annotation import annotated
 from wt_build.pipeline.verify.ordinary import OrdinaryBuild, Rebuilder
 from wt_build.processes import CORES
+from wt_build.search.shares import shares_of_gain
 
 _OTHER_CODE = (
     "The ordinary build gives other code than the trial did, as when it embeds a date or random "
@@ -56,7 +57,9 @@ def verify(
             evaluator.reject_incumbent(error, is_last)
         else:
             notes += [_OTHER_CODE] * (builds[0].artifact.code != trial.code)
-            return replace(verdict, is_stored=is_stored, notes=notes)
+            winner = verdict.profile.decisions if verdict.profile else BASELINE
+            shares = shares_of_gain(winner, evaluator.log)
+            return replace(verdict, is_stored=is_stored, notes=notes, shares=shares)
     return Verdict(reason, notes=[f"A faster candidate was rejected: {e}" for e in errors[:-1]])
 
 
@@ -116,6 +119,7 @@ def rebuild(
     if profile.guests:
         return [built, *([] if is_stored else _without_guests(session, target, alone))]
     plain = profile.decisions - needing_plugin(profile.decisions)
+    plain -= having("plugin", plain)
     if profile.is_confined:  # Plain flags would take these to every unit.
         plain -= having("whole", plain) | having("cpu", plain)
     is_wanted = plain and profile.needs_plugin and not (is_stored or is_other_code)
