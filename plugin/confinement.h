@@ -15,6 +15,8 @@ struct confinement {
     std::vector<std::string> flags;
     // Those of them that a changed function keeps.
     std::vector<std::string> lasting_flags;
+    // Each action's number, for the functions that have not changed.
+    std::map<std::string, std::string> actions;
     std::string target;
     bool brings_fma = false;
 };
@@ -129,6 +131,9 @@ inline std::vector<cgraph_node *> confine(const confinement &wanted) {
                                          own_flags(node));
             DECL_FUNCTION_SPECIFIC_OPTIMIZATION(node->decl) = known;
             give_tuned_target(node, wanted);
+            for (const auto &action : wanted.actions)
+                if (!is_changed)
+                    give_action(node, action.first, action.second);
         }
         if (!is_tuned(node) || std::count(uncounted.begin(), uncounted.end(), node))
             mark(node, "no_profile_instrument_function");

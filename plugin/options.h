@@ -81,8 +81,12 @@ inline tree target_attribute(cgraph_node *node, const std::string &target) {
     return make_attribute("target", target.c_str(), DECL_ATTRIBUTES(node->decl));
 }
 
-// A switch is on or off, and a parameter a number.
+// A switch is on or off, and a parameter or an action a number.
 inline const char *set_option(cgraph_node *node, const std::string &name, const std::string &text) {
+    if (is_action(name)) {
+        give_action(node, name, text);
+        return nullptr;
+    }
     bool is_switch = text == "on" || text == "off";
     int value = is_switch ? text == "on" : atoi(text.c_str());
     std::string spelled = is_switch ? "f" + name : "-param=" + name + "=";

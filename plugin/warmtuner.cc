@@ -4,6 +4,7 @@
 //
 //   ran=NAME[:BRANCHES],...          checksums of the functions that ran; only they get these:
 //     flag=FLAG  target=TARGET       an optimisation flag; a `target` attribute (`:` for `=`)
+//     action=NAME:NUMBER             see actions.h
 //     fma                            the target brings in FMA
 //   with-callees                     their callees count as having run
 //   clones=FUNCTION:v3,v4
@@ -19,6 +20,9 @@
 #include "headers.h"
 
 #include "copies.h"
+#include "actions.h"
+#include "loops.h"
+#include "selects.h"
 #include "options.h"
 #include "fusing.h"
 #include "clones.h"
@@ -114,9 +118,21 @@ void after_inlining(cgraph_node *node) {
         keep_inlined_blocks_warm();
 }
 
+void before_loops(cgraph_node *node) {
+    hint_busiest_loop(action_of(node, LOOP_UNROLL), action_of(node, LOOP_LANES));
+}
+
 void after_vectorising(cgraph_node *node) {
     if (has_attribute(node, UNFUSED))
         unfuse(cfun);
+    // Before GCC copies blocks, which would leave no place where the two ways meet.
+    if (int longest = action_of(node, CONDITIONAL_MOVES))
+        use_conditional_moves(longest);
+}
+
+void after_layout(cgraph_node *node) {
+    if (int bytes = action_of(node, LOOP_ALIGN))
+        align_busiest_loop(bytes);
 }
 
 template <class Kind> struct step : Kind {
@@ -130,13 +146,15 @@ template <class Kind> struct step : Kind {
     }
 };
 
-// A GIMPLE step runs on each function, and the others once.
+// An IPA step runs once, and the others on each function.
 void add_step(void (*run)(cgraph_node *), opt_pass_type type, pass_positioning_ops position,
               const char *beside) {
     pass_data data = {type, "*warmtuner", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0};
     register_pass_info info = {nullptr, beside, 1, position};
     if (type == GIMPLE_PASS)
         info.pass = new step<gimple_opt_pass>(data, run);
+    else if (type == RTL_PASS)
+        info.pass = new step<rtl_opt_pass>(data, run);
     else
         info.pass = new step<simple_ipa_opt_pass>(data, run);
     register_callback("warmtuner", PLUGIN_PASS_MANAGER_SETUP, nullptr, &info);
@@ -174,6 +192,8 @@ bool read_argument(const std::string &key, std::string value) {
         confined.flags.push_back(value);
         if (key == "flag")
             confined.lasting_flags.push_back(value);
+    } else if (key == "action") {
+        confined.actions[split(value, ':').front()] = split(value, ':').back();
     } else if (key == "hidden") {
         hidden.insert(value);
     } else if (key == "sealed") {
@@ -219,6 +239,8 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
         register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_START, name_unit_without_paths,
                           nullptr);
     add_step(after_inlining, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "ehdisp");
+    add_step(before_loops, GIMPLE_PASS, PASS_POS_INSERT_AFTER, "fix_loops");
     add_step(after_vectorising, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "veclower2");
+    add_step(after_layout, RTL_PASS, PASS_POS_INSERT_BEFORE, "*free_cfg");
     return 0;
 }

@@ -18,6 +18,7 @@ The tuner goes by traits, not by names:
     +speed       it only adds code, so it is of no use for size
     +derived     it follows from other settings, and cannot be pinned
     +early       the plugin cannot give it to one function, mostly because it has acted by then
+    +plugin      GCC has no flag for it
     +shifts      it moves time between functions, so the profiler cannot say what it gained
     +guest       it has another compiler build the unit
     +inliner     with Clang, one unit's choice also holds where the hot units are joined
@@ -40,6 +41,10 @@ isa isa 0 * +program +retrained +cpu +derived +both
 clones clones 0 v3,v4 arch,fast-math,associative-math,unsafe-math-optimizations,openmp,openmp-simd \
     +cpu +speed +both
 inline site 8 +speed +both +shifts
+loop-unroll action 6 1,2,4,8 unroll-loops +speed +plugin
+loop-lanes action 4 1,4,8,16,32 tree-vectorize,tree-loop-vectorize +speed +plugin
+loop-align action 3 32,64 align-loops +speed +plugin
+conditional-moves action 8 2,8 if-conversion +speed +plugin
 tune machine 4 generic,haswell,skylake,icelake-server,sapphirerapids,znver2,znver3,znver4,znver5,\
 neoverse-n1,neoverse-v1,neoverse-v2 arch,cpu +program +both
 prefer-vector-width machine 4 128,256,512 +program +both ?cpu
@@ -205,6 +210,14 @@ _IN_WORDS = {
     ("clones", "v4"): "(cloned for x86-64-v3 and v4)",
     ("inline", "on"): "inlined",
     ("inline", "off"): "not inlined",
+    ("loop-unroll", "1"): "(busiest loop not unrolled)",
+    ("loop-lanes", "1"): "(busiest loop not vectorised)",
+}
+_ACTIONS_IN_WORDS = {
+    "loop-unroll": "(busiest loop unrolled {} times)",
+    "loop-lanes": "(busiest loop vectorised {} wide)",
+    "loop-align": "(busiest loop aligned to {} bytes)",
+    "conditional-moves": "(conditional moves for branches of up to {} steps)",
 }
 
 
@@ -261,7 +274,8 @@ class Option:
     def in_words(self, value: str) -> str:
         if self.form == "compiler":
             return f"(built by {'its own compiler' if value == OWN_COMPILER else value})"
-        return _IN_WORDS.get((self.name, value)) or " ".join(self.flags(value))
+        spelled = _ACTIONS_IN_WORDS.get(self.name, "").format(value) or " ".join(self.flags(value))
+        return _IN_WORDS.get((self.name, value), spelled)
 
 
 def find_option(name: str) -> Option | None:

@@ -35,7 +35,7 @@ def argument_for(scope: str, name: str, value: str) -> str:
                 return f"inline={':'.join(place)}:{value}"
             case "function", "clones":
                 return f"clones={place[0]}:{_CLONE_LEVELS[value]}"
-            case "function", "switch" | "param" if option.weight:
+            case "function", "switch" | "param" | "action" if option.weight:
                 return f"option={place[0]}:{name}:{value}"
     raise ValueError(f"{name} = {value} for {scope} is not in WarmTuner's table of options")
 
@@ -100,6 +100,9 @@ def confining(call: Call, choices: dict[str, str], facts: dict[str, str]) -> lis
             key = "flag" if flag in lasting else "fragile"
             arguments.append(f"{key}={flag.replace('=', ':')}")
     arguments += ["target=" + ",".join(target)] if target else []
+    for name, value in own_flags.applicable(call, own).items():
+        if (option := find_option(name)) and option.form == "action":
+            arguments.append(f"action={name}:{value}")
     return [ARGUMENT + argument for argument in arguments]
 
 
@@ -108,7 +111,7 @@ def reaching(args: list[str], functions: set[str]) -> list[str]:
 
     def is_idle(word: str) -> bool:
         key, _, value = word.removeprefix(ARGUMENT).partition("=")
-        is_for_all = key in ("flag", "fragile", "target")
+        is_for_all = key in ("flag", "fragile", "target", "action")
         return (
             not functions
             if is_for_all

@@ -59,8 +59,10 @@ def export_flags(profile: Profile, format_name: str) -> tuple[str, list[str]]:
     losses = []
     if having("trained", profile.decisions):
         losses.append("PGO data is left out, so this is not the measured code, nor its speedup.")
-    if needing_plugin(profile.decisions):
-        losses.append("CPU clones, and choices for single functions and calls, need the shim.")
+    if needing_plugin(profile.decisions) or having("plugin", profile.decisions):
+        losses.append(
+            "CPU clones, and choices for single functions, loops and calls, need the shim."
+        )
     if profile.guests:
         losses.append("What another compiler builds is left out.")
     if profile.is_confined:

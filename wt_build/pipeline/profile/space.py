@@ -68,9 +68,11 @@ def _denied(settings: Settings, target: Target) -> set[str]:
         denied |= options_with("untrained")
     if target.builder.coverage:
         denied |= options_with("early") - options_with("derived") - settings.pinned.keys()
-    elif settings.objective == "time" or not target.toolchain.has_fat_objects:
-        # It would change code that never ran, or give objects that other tools cannot read.
-        denied |= options_with("cross-unit") - settings.pinned.keys()
+    else:
+        denied |= options_with("plugin")
+        if settings.objective == "time" or not target.toolchain.has_fat_objects:
+            # It would change code that never ran, or give objects that other tools cannot read.
+            denied |= options_with("cross-unit") - settings.pinned.keys()
     if "unroll-loops" in (*denied, *settings.pinned):
         denied.add("unroll-all-loops")
     return denied

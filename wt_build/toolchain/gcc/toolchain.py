@@ -16,7 +16,7 @@ _SHAPES_DEFAULTS = ("level", "arch", "isa")
 
 class Gcc(GccLike):
     needs_plugin = has_fat_objects = has_neutral_debugging = True
-    function_forms = ("switch", "param")
+    function_forms = ("switch", "param", "action")
     counter_suffixes = (".gcda",)
 
     def __init__(self, path: str) -> None:
