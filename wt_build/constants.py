@@ -41,6 +41,8 @@ LEAST_OWN_SHARE = 0.02
 MOST_SURVEYED_UNITS = 4
 # The share from which a function counts as hot, and can get options of its own.
 HOT_FUNCTION_SHARE = 0.03
+# From this share a function has profiler samples enough for the policy to learn from.
+RECORDED_FUNCTION_SHARE = 0.01
 # Clones triple a function's size, and each call site thins out the samples for the rest.
 MOST_CLONES, MOST_SITES = 40, 6
 # The share of the samples for each kind of scope, beside a unit's 1. The program has few options

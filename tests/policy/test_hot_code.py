@@ -6,7 +6,7 @@ from hypothesis import given, strategies
 from transformers import BertConfig, BertModel, BertTokenizerFast
 
 from wt_build.pretrained.encoder import Encoder, EncoderError
-from wt_build.toolchain.assembly import instruction_mix
+from wt_build.toolchain.assembly import function_bodies, instruction_mix
 from wt_build.toolchain.definitions import find_definitions
 from wt_build.toolchain.remarks import parse_vectorising
 
@@ -61,7 +61,8 @@ def test_gccs_own_remarks_and_assembly_are_understood(project):
     project.run("gcc -O3 -S a.c -fopt-info-vec-optimized-missed=remarks")
     loops = parse_vectorising((project / "remarks").read_text())
     assert loops == {("a.c", 2): True, ("a.c", 5): False}
-    mixes = [instruction_mix((project / "a.s").read_text(), {n: 1}) for n in ("add", "chase")]
+    bodies = function_bodies((project / "a.s").read_text())
+    mixes = [instruction_mix(bodies, {n: 1}) for n in ("add", "chase")]
     assert mixes[0]["packed real"] > 0 == mixes[1]["packed real"]
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 
-from wt_build.core.decisions import PROGRAM, Candidate, unit_of, unit_scope
+from wt_build.core.decisions import Candidate, kind_of, unit_of, unit_scope
 from wt_build.learn.records import Batch, Record
 
 type Choice = tuple[str, str]
@@ -19,17 +19,18 @@ _LEAST_NOISE, _STANDARD_ERRORS = 0.004, 2.0
 
 
 def observations(batches: Iterable[Batch], samplers: Iterable[str]) -> dict[str, list[Observation]]:
-    """The choices that each sample added to its centre, by the unit that it was drawn for."""
+    """The choices that each sample added to its centre, by the scope that it was judged at."""
     found, wanted = defaultdict(list), set(samplers)
     centres: dict[Candidate, int] = {}
     for batch in batches:
         for record in batch.records:
             if record.scope and record.sampler in wanted and not record.rejected:
                 added = sorted(d[1:] for d in record.changes - batch.centres[record.centre])
-                unit = PROGRAM if record.scope == PROGRAM else unit_scope(unit_of(record.scope))
+                is_site = kind_of(record.scope) == "site"
+                scope = unit_scope(unit_of(record.scope)) if is_site else record.scope
                 # A centre's number means nothing outside its batch.
                 centre = centres.setdefault(batch.centres[record.centre], len(centres))
-                found[unit].append((added, replace(record, centre=centre)))
+                found[scope].append((added, replace(record, centre=centre)))
     return found
 
 
@@ -42,10 +43,10 @@ def estimate_effects(seen: list[Observation]) -> dict[Choice, float]:
     active = [(added, record) for added, record in active if added]
     if len(active) < 2:
         return effects
-    columns = {c: n for n, c in enumerate(sorted({c for added, _ in active for c in added}))}
-    made = np.zeros((len(active), len(columns)))
-    for row, (added, _) in enumerate(active):
-        made[row, [columns[choice] for choice in added]] = 1
+    choices = sorted({choice for added, _ in active for choice in added})
+    held = np.array([[choice in added for choice in choices] for added, _ in active], float)
+    # Choices that were never apart share their effect. The lasso would give it to the first.
+    made, column, sharing = np.unique(held, axis=1, return_inverse=True, return_counts=True)
     edges = np.array([record.log_ratio for _, record in active])
     noise = max(_LEAST_NOISE, float(np.median([record.noise for _, record in active])))
     lengths = np.sqrt(made.sum(axis=0))
@@ -58,4 +59,4 @@ def estimate_effects(seen: list[Observation]) -> dict[Choice, float]:
     seen_with = np.where(made > 0, edges[:, None], np.nan)
     low, high = np.nanquantile(seen_with, [1 - _BETTER, _BETTER], axis=0, method="nearest")
     bounded = np.clip(lasso.coef_ / lengths, np.minimum(low, 0), np.maximum(high, 0))
-    return effects | dict(zip(columns, bounded.tolist(), strict=True))
+    return effects | dict(zip(choices, (bounded / sharing)[column].tolist(), strict=True))

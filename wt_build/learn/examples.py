@@ -36,6 +36,7 @@ class Example(NamedTuple):
     pro: dict[Choice, float]
     contra: dict[Choice, float]
     prior: dict[Choice, float]
+    scope: str = PROGRAM
 
 
 def table_odds() -> dict[Choice, float]:
@@ -105,16 +106,16 @@ def examples_of(
     batches: list[Batch], embedding: torch.Tensor | None, samplers: list[str], weighting: Weighting
 ) -> Iterator[Example]:
     """From the batches of one workload, built by one compiler."""
-    first = batches[0]
+    facts = {scope: found for batch in batches for scope, found in batch.facts.items()}
+    defaults = {scope: found for batch in batches for scope, found in batch.defaults.items()}
 
     def question(stage: int, scope: str) -> Question:
-        defaults = first.defaults.get(scope) or first.defaults.get(PROGRAM, {})
-        return Question(stage, embedding, facts_for(first.facts, scope), defaults)
+        return Question(stage, embedding, facts_for(facts, scope), facts_for(defaults, scope))
 
     found = [_for_recipes(question(RECIPE, PROGRAM), batches)] if "tuner" in samplers else []
     # Records that change everything cannot be compared with those that change little.
     for alike in ({"random"}, {"near", "tuner"}):
         for scope, seen in observations(batches, alike.intersection(samplers)).items():
             teach = _by_credit if weighting == "credit" else _by_record
-            found.append(teach(question(MOVE, scope), seen))
+            found.append(teach(question(MOVE, scope), seen)._replace(scope=scope))
     return filter(None, found)

@@ -97,7 +97,7 @@ def fit(examples: list[Example], training: Training) -> Policy:
     inputs = Inputs(*(t.to(device) for t in policy.inputs([e.question for e in examples])))
     pro, contra, prior = (
         torch.stack([policy.table(figures) for figures in part]).to(device)
-        for part in zip(*(example[1:] for example in examples), strict=True)
+        for part in zip(*((x.pro, x.contra, x.prior) for x in examples), strict=True)
     )
     offsets = (prior + 1e-9).log()
     policy.to(device)

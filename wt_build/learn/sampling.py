@@ -7,9 +7,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from wt_build.core.decisions import BASELINE, PROGRAM, Candidate, from_choices, having, kind_of
+from wt_build.core.decisions import (
+    BASELINE,
+    PROGRAM,
+    Candidate,
+    from_choices,
+    having,
+    kind_of,
+    options_with,
+    unit_of,
+    unit_scope,
+)
 from wt_build.core.errors import UserError
 from wt_build.core.options import find_option
+from wt_build.learn.effects import Choice
 from wt_build.learn.records import Batch, Record, Sampler
 from wt_build.pipeline.profile.space import look_over
 from wt_build.pipeline.profile.target import find_target
@@ -26,10 +37,13 @@ from wt_build.search.trial import Trial
 from wt_build.settings import load_settings
 from wt_build.toolchain.machine import cpu_model
 
-_FIRST_SHARES: dict[Sampler, float] = {"tuner": 0.35, "near": 0.5, "random": 0.15}
-# A first batch has the recipes to get through.
-_LATER_SHARES: dict[Sampler, float] = {"tuner": 0.2, "near": 0.72, "random": 0.08}
+# Of a batch's time. A first batch has the recipes to get through.
+_FIRST_TUNER_SHARE, _LATER_TUNER_SHARE, _RANDOM_SHARE = 0.3, 0.2, 0.04
+# Of what is left, where the profiler can credit each function.
+_PROFILED_SHARE = 0.75
 _GROUP, _CHANGES = 32, 4
+# The incumbent is profiled once for each group.
+_PROFILED_GROUP, _PROFILED_CHANGES = 8, 6
 
 
 class Job(NamedTuple):
@@ -39,16 +53,43 @@ class Job(NamedTuple):
     seed: int
 
 
+def _choices(space: Space, centre: Candidate, scope: str, is_profiled: bool) -> list[Choice]:
+    """Where there is screening, only what the profiler cannot judge is timed."""
+    moves, shifting = space.moves(centre, scope), options_with("shifts")
+    if scope in space.screened:
+        moves = {n: values for n, values in moves.items() if (n in shifting) != is_profiled}
+    return [(name, value) for name, values in moves.items() for value in values]
+
+
+def _with(centre: Candidate, scope: str, choices: list[Choice]) -> Candidate:
+    chosen = dict(choices)
+    kept = {d for d in centre if d.scope != scope or d.option not in chosen}
+    return from_choices(scope, chosen) | kept
+
+
 def _near(space: Space, centre: Candidate, draw: random.Random) -> Iterator[Trial]:
     """A few changes at once, with every option as likely as any other."""
     scopes = [scope for scope in space.shares if kind_of(scope) in ("unit", PROGRAM)]
-    moves = {scope: found for scope in scopes if (found := space.moves(centre, scope))}
-    while moves:
-        (scope,) = draw.choices(list(moves), [space.shares[scope] for scope in moves])
-        pairs = [(name, value) for name, values in moves[scope].items() for value in values]
-        chosen = dict(draw.choices(pairs, k=1 if scope == PROGRAM else _CHANGES))
-        kept = {d for d in centre if d.scope != scope or d.option not in chosen}
-        yield Trial(from_choices(scope, chosen) | kept, scope=scope, centre=centre)
+    choices = {s: found for s in scopes if (found := _choices(space, centre, s, False))}
+    while choices:
+        (scope,) = draw.choices(list(choices), [space.shares[scope] for scope in choices])
+        count = 1 if scope == PROGRAM else _CHANGES // (1 + (scope in space.screened))
+        changed = _with(centre, scope, draw.choices(choices[scope], k=count))
+        yield Trial(changed, scope=scope, centre=centre)
+
+
+def _by_function(
+    space: Space, centre: Candidate, functions: list[str], draw: random.Random
+) -> Iterator[Trial]:
+    """Changes to every screened unit in one build, which each of its functions is a test of."""
+    units = [scope for scope in space.screened if kind_of(scope) == "unit"]
+    choices = {unit: found for unit in units if (found := _choices(space, centre, unit, True))}
+    scopes = (*choices, *(scope for scope in functions if unit_scope(unit_of(scope)) in choices))
+    while choices:
+        changed = centre
+        for unit, listed in choices.items():
+            changed = _with(changed, unit, draw.choices(listed, k=_PROFILED_CHANGES))
+        yield Trial(changed, centre=centre, scopes=scopes)
 
 
 def _anywhere(space: Space, draw: random.Random) -> Iterator[Trial]:
@@ -60,11 +101,11 @@ def _anywhere(space: Space, draw: random.Random) -> Iterator[Trial]:
         yield Trial(from_choices(scope, chosen) | pinned, scope=scope)
 
 
-def _measure(evaluator: Evaluator, proposals: Iterator[Trial]) -> None:
+def _measure(evaluator: Evaluator, proposals: Iterator[Trial], size: int = _GROUP) -> None:
     """Ends early in a space so small that nothing new comes up."""
     tried = {evaluator.incumbent.candidate}
     while evaluator.has_time():
-        drawn = itertools.islice(proposals, _GROUP)
+        drawn = itertools.islice(proposals, size)
         group = {trial.candidate: trial for trial in drawn if trial.candidate not in tried}
         if not evaluator.evaluate(list(group.values()), may_promote=False):
             return
@@ -94,6 +135,8 @@ def measure_batch(folder: Path, job: Job) -> tuple[Batch, str]:
         if target.reason_for_idleness:
             raise UserError(target.reason_for_idleness)
         space, context, _ = look_over(session, target)
+        functions = [scope for scope in context.facts if kind_of(scope) == "function"]
+        wider = [scope for scope in context.facts if scope not in functions]
         batch = Batch(
             job.workload,
             job.number,
@@ -103,29 +146,38 @@ def measure_batch(folder: Path, job: Job) -> tuple[Batch, str]:
             digest(context.code),
             context.excerpts,
             context.facts,
-            {scope: _known(space.defaults(scope, {})) for scope in context.facts},
+            {scope: _known(space.defaults(scope, {})) for scope in wider},
         )
 
-        def evaluator_for(sampler: Sampler) -> Evaluator:
-            shares = _LATER_SHARES if job.number else _FIRST_SHARES
-            turn = session.with_budget(shares[sampler] * job.seconds, ships=False)
+        def evaluator_for(share: float) -> Evaluator:
+            turn = session.with_budget(share * job.seconds, ships=False)
             return Evaluator(Bench(turn, target, job.seed), turn.schedule)
 
         if not job.number and (folder / ".warmtuner").is_dir():
             _add(batch, "tuner", [t for t in journal_of(session, target).earlier if t.noise])
-        tuner = evaluator_for("tuner")
+        tuner = evaluator_for(
+            tuner_share := _LATER_TUNER_SHARE if job.number else _FIRST_TUNER_SHARE
+        )
         learner = Learner(space, context.facts, draw.getrandbits(32))
         run_strategy(PolicySearch(space, learner), tuner)
         _add(batch, "tuner", tuner.log.trials)
 
-        near = evaluator_for("near")
         *_, best = BASELINE, *(trial.candidate for trial in tuner.log.incumbents if not trial.scope)
-        # With work across units, every sample would cost a whole build.
-        near.start_from(best - having("cross-unit", best) | space.recipe({}))
-        _measure(near, _near(space, near.incumbent.candidate, draw))
-        _add(batch, "near", near.log.trials)
+        profiled_share = _PROFILED_SHARE * bool(space.screened)
+        for is_profiled, share in ((True, profiled_share), (False, 1 - profiled_share)):
+            if not share:
+                continue
+            near = evaluator_for(share * (1 - tuner_share - _RANDOM_SHARE))
+            # With work across units, every sample would cost a whole build.
+            near.start_from(best - having("cross-unit", best) | space.recipe({}))
+            centre = near.incumbent.candidate
+            if is_profiled:
+                _measure(near, _by_function(space, centre, functions, draw), _PROFILED_GROUP)
+            else:
+                _measure(near, _near(space, centre, draw))
+            _add(batch, "near", near.log.trials)
 
-        anywhere = evaluator_for("random")
+        anywhere = evaluator_for(_RANDOM_SHARE)
         _measure(anywhere, _anywhere(space, draw))
         _add(batch, "random", anywhere.log.trials)
     if not batch.records:

@@ -7,6 +7,7 @@ from typing import Any
 
 from scipy import stats
 
+from wt_build.core.decisions import kind_of
 from wt_build.learn.ablations import POLICY, UNTRAINED, Outcomes
 from wt_build.learn.effects import Choice, estimate_effects, observations
 from wt_build.learn.records import Batch
@@ -79,7 +80,9 @@ def influence_rows(batches: list[Batch]) -> list[dict[str, Any]]:
     effects: dict[Choice, list[float]] = defaultdict(list)
     for alike in by_workload.values():
         strongest: dict[Choice, float] = {}
-        for seen in observations(alike, ("near", "tuner")).values():
+        by_scope = observations(alike, ("near", "tuner"))
+        # One function's gain is no measure of the workload's.
+        for seen in (seen for scope, seen in by_scope.items() if kind_of(scope) != "function"):
             for choice, effect in estimate_effects(seen).items():
                 strongest[choice] = max(effect, strongest.get(choice, 0.0), key=abs)
         for choice, effect in strongest.items():

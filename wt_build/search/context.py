@@ -16,15 +16,16 @@ class Excerpt(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Context(msgspec.Struct):
-    """`facts` has numbers from the compiler and the profiler, for the program and its hot units."""
+    """`facts` has numbers from the compiler and the profiler, for each hot scope."""
 
     code: str = ""
     excerpts: list[Excerpt] = []
     facts: dict[str, dict[str, float]] = {}
 
 
-def facts_for(facts: dict[str, dict[str, float]], scope: str) -> dict[str, float]:
-    return facts.get(unit_scope(unit_of(scope))) or facts.get(PROGRAM, {})
+def facts_for[T](facts: dict[str, dict[str, T]], scope: str) -> dict[str, T]:
+    """The scope's own, or those of the nearest one around it."""
+    return facts.get(scope) or facts.get(unit_scope(unit_of(scope))) or facts.get(PROGRAM, {})
 
 
 def digest(text: str) -> str:

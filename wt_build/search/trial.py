@@ -4,7 +4,7 @@ import math
 
 import msgspec
 
-from wt_build.core.decisions import BASELINE, Candidate
+from wt_build.core.decisions import BASELINE, Candidate, unit_of, unit_scope
 
 
 class Credit(msgspec.Struct, frozen=True, array_like=True):
@@ -49,7 +49,8 @@ class Trial(msgspec.Struct, frozen=True):
         whole = self.speedup / math.exp(self.log_ratio)
 
         def part(credit: Credit) -> Trial:
-            own = (d for d in self.candidate ^ self.centre if d.scope == credit.scope)
+            around = credit.scope, unit_scope(unit_of(credit.scope))
+            own = (d for d in self.candidate ^ self.centre if d.scope in around)
             gain = credit.share * credit.log_ratio
             return Trial(
                 self.centre.symmetric_difference(own),

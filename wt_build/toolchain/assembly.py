@@ -23,12 +23,17 @@ _KINDS = {
 }
 
 
-def instruction_mix(assembly: str, shares: dict[str, float]) -> dict[str, float]:
-    """The mean over the functions in `shares`. Rare kinds matter, so fractions are square roots."""
+def function_bodies(assembly: str) -> dict[str, str]:
+    """A function's clones and parts count as itself."""
     bodies: dict[str, str] = {}
     for name, body in _FUNCTION.findall(assembly) if platform.machine() == "x86_64" else ():
-        if shares.get(name):
-            bodies[name] = bodies.get(name, "") + body
+        bodies[name] = bodies.get(name, "") + body
+    return bodies
+
+
+def instruction_mix(bodies: dict[str, str], shares: dict[str, float]) -> dict[str, float]:
+    """The mean over the functions in `shares`. Rare kinds matter, so fractions are square roots."""
+    bodies = {name: body for name, body in bodies.items() if shares.get(name)}
     mix: Counter[str] = Counter()
     for name, body in bodies.items():
         weight = shares[name] / sum(map(shares.__getitem__, bodies))

@@ -47,7 +47,7 @@ def hot_calls(target: Target) -> list[HotCall]:
     calls = []
     for unit, survey in survey_units(target.builder.workspace, target, False).items():
         view, predicted = UnitView(target, unit, survey), _predictions(target, unit)
-        for remark in view.calls():
+        for remark in view.calls(view.excerpts):
             prediction = predicted.get((remark.line, remark.callee), (None, None))
             calls.append(HotCall(view.named(remark.file), remark, *prediction))
     calls.sort(key=lambda c: (-time_in.get(c.remark.callee, 0), c.remark.lacks_body))

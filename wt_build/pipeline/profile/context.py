@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
-from wt_build.constants import HOT_FUNCTION_SHARE
-from wt_build.core.decisions import PROGRAM, unit_scope
+from wt_build.constants import HOT_FUNCTION_SHARE, RECORDED_FUNCTION_SHARE
+from wt_build.core.decisions import PROGRAM, function_scope, unit_scope
 from wt_build.pipeline.profile.target import Target
 from wt_build.search.context import Context, Excerpt
-from wt_build.toolchain.assembly import instruction_mix
+from wt_build.toolchain.assembly import function_bodies, instruction_mix
 from wt_build.toolchain.definitions import find_definitions
 from wt_build.toolchain.interface import Survey
 from wt_build.toolchain.remarks import Remark, parse_remarks, parse_vectorising
@@ -44,28 +44,34 @@ class UnitView:
         self.named: Callable[[str], str] = cache(
             lambda file: workspace.shown(workspace.host(file, record.cwd))
         )
-        self._survey, self._remarks = survey, parse_remarks(survey.remarks)
+        self._remarks, self._loops = (
+            parse_remarks(survey.remarks),
+            parse_vectorising(survey.remarks),
+        )
+        self._bodies = function_bodies(survey.assembly)
         total = spots.weights.total() or 1
         ranked = {name: spots.weights[unit, name] / total for name in spots.functions_of(unit)}
+        self.functions = {n: s for n, s in ranked.items() if s >= RECORDED_FUNCTION_SHARE}
         first = dict(list(ranked.items())[:_MOST_FUNCTIONS])
         self._shares = {n: s for n, s in first.items() if s >= HOT_FUNCTION_SHARE} or first
         spelled = [record.source or "", *(remark.file for remark in self._remarks)]
         named = dict.fromkeys(map(self.named, spelled))
         files = [file for file in named if not file.startswith(("/", ".."))]
         is_c = record.call.sources[0].language == "c"
-        definitions = {
+        self._definitions = {
             name: Excerpt(file, *lines)
             for file in reversed(files)
             for name, lines in find_definitions(_text(workspace.tree / file).encode(), is_c).items()
         }
         whole_source = [Excerpt(file, 1, 1 << 20) for file in files[:1]]
-        self.excerpts = self._with_inlined(definitions) or whole_source
+        self.excerpts = self.with_inlined(self._shares) or whole_source
 
     def _within(self, excerpts: Iterable[Excerpt], file: str, line: int) -> bool:
         return any(e.first <= line <= e.last and e.path == self.named(file) for e in excerpts)
 
-    def _with_inlined(self, definitions: dict[str, Excerpt]) -> list[Excerpt]:
-        names = list(dict.fromkeys(map(_identifier, demangled(list(self._shares)))))
+    def with_inlined(self, functions: Iterable[str]) -> list[Excerpt]:
+        definitions = self._definitions
+        names = list(dict.fromkeys(map(_identifier, demangled(list(functions)))))
         for name in names:  # It grows as it is read, nearest first.
             if name in definitions and len(names) < _MOST_DEFINITIONS:
                 inside = (r for r in self._remarks if self._within([definitions[name]], *r[:2]))
@@ -73,23 +79,26 @@ class UnitView:
                 names += [callee for callee in callees if callee not in names]
         return [definitions[name] for name in names if name in definitions]
 
-    def calls(self) -> list[Remark]:
-        """The compiler's last word on each call in the hot code."""
-        inside = (r for r in self._remarks if self._within(self.excerpts, *r[:2]))
+    def calls(self, excerpts: list[Excerpt]) -> list[Remark]:
+        """The compiler's last word on each."""
+        inside = (r for r in self._remarks if self._within(excerpts, *r[:2]))
         return list({remark[:3]: remark for remark in inside}.values())
 
-    def facts(self) -> dict[str, float]:
+    def facts(self, function: str = "") -> dict[str, float]:
+        """Of one function, or of all the hot ones."""
+        shares = {function: self.functions[function]} if function else self._shares
+        excerpts = self.with_inlined(shares) if function else self.excerpts
         counts = Counter(
             _INLINED if call.inlined else _OUTSIDE if call.lacks_body else _MISSED
-            for call in self.calls()
+            for call in self.calls(excerpts)
         )
-        for (file, line), done in parse_vectorising(self._survey.remarks).items():
-            is_hot = self._within(self.excerpts, file, line)
+        for (file, line), done in self._loops.items():
+            is_hot = self._within(excerpts, file, line)
             counts["vectorised loops" if done else "missed loops"] += is_hot
         return (
             {name: math.log1p(counts[name]) for name in _COUNTED}
-            | {"hottest function": max(self._shares.values(), default=0.0)}
-            | instruction_mix(self._survey.assembly, self._shares)
+            | {"hottest function": max(shares.values(), default=0.0)}
+            | instruction_mix(self._bodies, shares)
         )
 
 
@@ -102,6 +111,8 @@ def describe(target: Target, surveys: dict[str, Survey]) -> Context:
         weight = target.hot[unit] / sum(target.hot[other] for other in views)
         means.update({name: weight * value for name, value in facts[unit_scope(unit)].items()})
     facts[PROGRAM] = dict(means)
+    for unit, view in views.items():
+        facts |= {function_scope(unit, name): view.facts(name) | whole for name in view.functions}
     excerpts = list(dict.fromkeys(e for view in views.values() for e in view.excerpts))
     rounded = {scope: {n: round(x, 3) for n, x in found.items()} for scope, found in facts.items()}
     return Context(read_excerpts(target.builder.workspace.tree, excerpts), excerpts, rounded)
