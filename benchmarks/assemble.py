@@ -20,6 +20,7 @@ from two_modes import TWO_COMPILERS, TWO_MODES
 
 _FILES = Path(__file__).parent / "workloads"
 _KERNEL_HEADER = _FILES / "kernels" / "kernel.h"
+_CLANG = "CC=clang-19 CXX=clang++-19"
 _MAKEFILE = """CFLAGS = -O2
 CXXFLAGS = -O2
 CPPFLAGS = -I. {flags}
@@ -42,7 +43,7 @@ def _kernel(source: Path, level: int, arguments: str, folder: Path) -> dict[str,
     }
 
 
-def _driven(name: str, program: catalogue.Driven, folder: Path) -> dict[str, str]:
+def _driven(name: str, program: catalogue.Driven, folder: Path, compilers: str = "") -> dict[str, str]:
     unpack_upstream(program.package, folder)
     shell(program.prepare, folder)
     (driver,) = (_FILES / "drivers").glob(f"{name}.c*")
@@ -64,7 +65,7 @@ def _driven(name: str, program: catalogue.Driven, folder: Path) -> dict[str, str
         _MAKEFILE.format(flags=program.flags, sources=sources, linker=linker)
     )
     return {
-        "build": "make -j2 -f driver.mk",
+        "build": f"make -j2 -f driver.mk {compilers}".strip(),
         "run": f"./program {program.arguments}",
         "second": program.second and f"./program {program.second}",
     }
@@ -82,7 +83,9 @@ def _makers() -> dict[str, Callable[[Path], dict[str, str]]]:
         source = _FILES / "training_kernels" / f"{name}.c"
         makers[f"training/{name}"] = partial(_kernel, source, level, str(rounds))
     for name, program in catalogue.TRAINING_PROGRAMS.items():
-        makers[f"training/{program.package}/{name}"] = partial(_driven, name, program)
+        place = f"training/{program.package}/{name}"
+        makers[place] = partial(_driven, name, program)
+        makers[f"{place}-clang"] = partial(_driven, name, program, compilers=_CLANG)
     kernels = sorted(_KERNEL_HEADER.parent.glob("*.c"))
     for source in kernels:
         makers[f"held-out/{source.stem}"] = partial(_kernel, source, 3, "")

@@ -35,7 +35,7 @@ inline void hint_busiest_loop(int unroll, int lanes) {
 }
 
 // Once the blocks are in their final order, where a loop starts at the target of a jump back.
-inline void align_busiest_loop(int bytes) {
+inline rtx_insn *start_of_busiest_loop() {
     std::set<basic_block> earlier;
     edge busiest = nullptr, jump;
     edge_iterator at;
@@ -47,8 +47,12 @@ inline void align_busiest_loop(int bytes) {
                 frequency_of(jump->count()) > (busiest ? frequency_of(busiest->count()) : 0))
                 busiest = jump;
     }
+    return busiest ? BB_HEAD(busiest->dest) : nullptr;
+}
+
+// Once GCC has given up its blocks, since this lies between two of them.
+inline void align(rtx_insn *label, int bytes) {
     std::string directive = ".balign " + std::to_string(bytes);
-    if (busiest)
-        emit_insn_before_noloc(gen_rtx_ASM_INPUT(VOIDmode, ggc_strdup(directive.c_str())),
-                               BB_HEAD(busiest->dest), nullptr);
+    rtx text = gen_rtx_ASM_INPUT_loc(VOIDmode, ggc_strdup(directive.c_str()), BUILTINS_LOCATION);
+    emit_insn_before_noloc(text, label, nullptr);
 }

@@ -130,9 +130,15 @@ void after_vectorising(cgraph_node *node) {
         use_conditional_moves(longest);
 }
 
+rtx_insn *to_align;
+
 void after_layout(cgraph_node *node) {
-    if (int bytes = action_of(node, LOOP_ALIGN))
-        align_busiest_loop(bytes);
+    to_align = action_of(node, LOOP_ALIGN) ? start_of_busiest_loop() : nullptr;
+}
+
+void without_blocks(cgraph_node *node) {
+    if (to_align)
+        align(to_align, action_of(node, LOOP_ALIGN));
 }
 
 template <class Kind> struct step : Kind {
@@ -242,5 +248,6 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
     add_step(before_loops, GIMPLE_PASS, PASS_POS_INSERT_AFTER, "fix_loops");
     add_step(after_vectorising, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "veclower2");
     add_step(after_layout, RTL_PASS, PASS_POS_INSERT_BEFORE, "*free_cfg");
+    add_step(without_blocks, RTL_PASS, PASS_POS_INSERT_AFTER, "*free_cfg");
     return 0;
 }

@@ -1,5 +1,6 @@
 """Measures one batch of records on this machine."""
 
+import contextlib
 import itertools
 import math
 import random
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from wt_build.build.artifact import TrialError
 from wt_build.core.decisions import (
     BASELINE,
     PROGRAM,
@@ -155,6 +157,8 @@ def measure_batch(folder: Path, job: Job) -> tuple[Batch, str]:
 
         if not job.number and (folder / ".warmtuner").is_dir():
             _add(batch, "tuner", [t for t in journal_of(session, target).earlier if t.noise])
+        with contextlib.suppress(TrialError):  # So that the training run takes none of a turn.
+            target.builder.profile(space.recipe(dict.fromkeys(options_with("trained"), "on")))
         tuner = evaluator_for(
             tuner_share := _LATER_TUNER_SHARE if job.number else _FIRST_TUNER_SHARE
         )
