@@ -1,5 +1,6 @@
-"""Gives each of the plugin's actions to all the hot code in turn, on top of -O3 with PGO, and counts
-the functions that it speeds up or slows down. Flags that do a like job are there to compare with.
+"""Counts the functions that each of the plugin's actions speeds up or slows down.
+
+Each is given to all the hot code, on top of -O3 with PGO. Two flags are there to compare with.
 """
 
 import argparse
@@ -21,9 +22,7 @@ CENTRE = {"level": "3", "pgo": "on"}
 CHOICES = (
     "conditional-moves=8",
     "if-conversion=off",
-    "loop-unroll=1",
     "loop-unroll=4",
-    "loop-lanes=1",
     "loop-lanes=8",
     "loop-align=64",
     "align-functions=64",
@@ -49,7 +48,9 @@ def measure(workload: Path) -> dict[str, dict[str, float]]:
         for choice, candidate in wanted.items():
             runs = race.times[centre], race.times[by_code[built[candidate].code]]
             for unit, name in hot:
-                credit = credit_for(function_scope(unit, name), *runs, bench.profiler.noise)
+                credit = credit_for(
+                    function_scope(unit, name), *runs, bench.profiler.noise_with_outliers
+                )
                 is_clear = abs(credit.log_ratio) > max(CLEAR_EFFECT, ERRORS * credit.noise)
                 found[choice][f"{workload.name}:{name}"] = credit.log_ratio * is_clear
         return found

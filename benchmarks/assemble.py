@@ -43,7 +43,9 @@ def _kernel(source: Path, level: int, arguments: str, folder: Path) -> dict[str,
     }
 
 
-def _driven(name: str, program: catalogue.Driven, folder: Path, compilers: str = "") -> dict[str, str]:
+def _driven(
+    name: str, program: catalogue.Driven, folder: Path, compilers: str = ""
+) -> dict[str, str]:
     unpack_upstream(program.package, folder)
     shell(program.prepare, folder)
     (driver,) = (_FILES / "drivers").glob(f"{name}.c*")

@@ -35,6 +35,8 @@ MOST_FINALISTS = 4
 COVERED_SHARE, LEAST_UNIT_SHARE, MOST_HOT_UNITS = 0.95, 0.02, 12
 # Program-wide choices reach further, since a short callee gains from being inlined into its caller.
 REACHED_SHARE, LEAST_REACHED_SHARE, MOST_REACHED_UNITS = 0.995, 0.001, 200
+# Past this many functions of one unit, only those that make up this share of its counts are tuned.
+ALWAYS_TUNED_FUNCTIONS, TUNED_COUNTS_SHARE = 150, 0.999
 # Below this share of the run time, no flag can give a gain that could be confirmed.
 LEAST_OWN_SHARE = 0.02
 # Each unit that is surveyed costs a compile before the first trial.

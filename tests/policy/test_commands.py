@@ -27,7 +27,7 @@ def test_collect_train_tune_and_evaluate(project):
     workloads(project, "one", "two/first")
     project.write({"workloads/broken/warmtuner.toml": 'build = "false"\nrun = "true"\n'})
     before = project.state(folder="workloads", ignoring=())
-    failed = project.run(f"warmtuner policy collect workloads {QUICK}", status=1)
+    failed = project.run("warmtuner policy collect workloads --count 1 --batch-time 10s", status=1)
     assert "broken is left out: the build `false` failed" in failed.stderr
     assert project.state(folder="workloads", ignoring=()) == before
     store = RecordFolder(project / "records")

@@ -1,5 +1,7 @@
 """A sample for every hot scope in one build, on a simulated machine and on a real one."""
 
+import math
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -17,6 +19,7 @@ from wt_build.core.decisions import (
     having,
 )
 from wt_build.pipeline.search.bench import Bench
+from wt_build.pipeline.search.credit import Profiled, credit_for
 from wt_build.pipeline.search.evaluator import Evaluator
 from wt_build.search.grpo import FAILURE_REWARD, Learner
 from wt_build.search.trial import Trial
@@ -84,6 +87,20 @@ def test_a_failure_does_not_hide_the_differences_in_its_group():
 
     others = [1.0, 1.001, 0.999, 1.0, 1.002, 0.998]
     assert odds_after([1.03, *others, FAILURE_REWARD]) > 0.7 * odds_after([1.03, *others, 1.0])
+
+
+def profiled(*counts):
+    scopes = Counter({function_scope("a.c", f"f{n}"): count for n, count in enumerate(counts)})
+    return Profiled.of(sum(counts), scopes)
+
+
+def test_a_busy_moment_is_not_put_down_to_the_sample():
+    before = [profiled(1600, 1000, 800, 600)] * 2
+    after = [profiled(1200, 1500, 1200, 900)] * 2  # Half as slow again, but f0 takes half the time.
+    gains = [credit_for(scope, before, after, 0.2).log_ratio for scope in before[0].scopes]
+    assert gains == pytest.approx([math.log(2), 0, 0, 0])
+    alone = credit_for(function_scope("a.c", "f0"), [profiled(4000)], [profiled(2000)], 0.2)
+    assert alone.log_ratio == pytest.approx(math.log(2))
 
 
 @pytest.fixture

@@ -23,6 +23,8 @@ type Weighting = Literal["equal", "credit"]
 _FULL_GAIN, _EXAMPLE_WEIGHT = 0.05, 4.0
 # Recipes this close to the best are nearly as good, and whole builds must earn this much.
 _RECIPE_TOLERANCE, _COST_OF_REBUILDING = 0.015, 0.01
+# Or the one that is always tried first would seem the best.
+_FEWEST_RECIPES = 3
 
 
 # A choice that does nothing costs a little too, since the winner has to be rid of it.
@@ -89,7 +91,7 @@ def _for_recipes(question: Question, batches: list[Batch]) -> Example | None:
             recipe = recipe_of(batch.configuration(record))
             cost = _COST_OF_REBUILDING * len(recipe.keys() & COSTLY)
             scores[tuple(recipe.items())].append(record.log_ratio - cost)
-    if not scores:
+    if len(scores) < _FEWEST_RECIPES:
         return None
     means = torch.tensor([sum(found) / len(found) for found in scores.values()])
     pro: dict[Choice, float] = defaultdict(float)

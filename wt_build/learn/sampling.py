@@ -1,6 +1,5 @@
 """Measures one batch of records on this machine."""
 
-import contextlib
 import itertools
 import math
 import random
@@ -8,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from wt_build.build.artifact import TrialError
 from wt_build.core.decisions import (
     BASELINE,
     PROGRAM,
@@ -33,6 +31,7 @@ from wt_build.pipeline.search.journal import journal_of
 from wt_build.pipeline.search.run import run_strategy
 from wt_build.search.context import digest
 from wt_build.search.grpo import Learner
+from wt_build.search.recipes import USUAL_WINNER, changed
 from wt_build.search.space import Space
 from wt_build.search.strategy import PolicySearch
 from wt_build.search.trial import Trial
@@ -41,11 +40,12 @@ from wt_build.toolchain.machine import cpu_model
 
 # Of a batch's time. A first batch has the recipes to get through.
 _FIRST_TUNER_SHARE, _LATER_TUNER_SHARE, _RANDOM_SHARE = 0.3, 0.2, 0.04
-# Of what is left, where the profiler can credit each function.
-_PROFILED_SHARE = 0.75
+# A turn that holds fewer whole builds than this goes to the samples near the best recipe.
+_FEWEST_BUILDS = 4
 _GROUP, _CHANGES = 32, 4
 # The incumbent is profiled once for each group.
 _PROFILED_GROUP, _PROFILED_CHANGES = 8, 6
+_PROFILED_TURNS = 3
 
 
 class Job(NamedTuple):
@@ -76,8 +76,8 @@ def _near(space: Space, centre: Candidate, draw: random.Random) -> Iterator[Tria
     while choices:
         (scope,) = draw.choices(list(choices), [space.shares[scope] for scope in choices])
         count = 1 if scope == PROGRAM else _CHANGES // (1 + (scope in space.screened))
-        changed = _with(centre, scope, draw.choices(choices[scope], k=count))
-        yield Trial(changed, scope=scope, centre=centre)
+        made = _with(centre, scope, draw.choices(choices[scope], k=count))
+        yield Trial(made, scope=scope, centre=centre)
 
 
 def _by_function(
@@ -88,10 +88,10 @@ def _by_function(
     choices = {unit: found for unit in units if (found := _choices(space, centre, unit, True))}
     scopes = (*choices, *(scope for scope in functions if unit_scope(unit_of(scope)) in choices))
     while choices:
-        changed = centre
+        made = centre
         for unit, listed in choices.items():
-            changed = _with(changed, unit, draw.choices(listed, k=_PROFILED_CHANGES))
-        yield Trial(changed, centre=centre, scopes=scopes)
+            made = _with(made, unit, draw.choices(listed, k=_PROFILED_CHANGES))
+        yield Trial(made, centre=centre, scopes=scopes)
 
 
 def _anywhere(space: Space, draw: random.Random) -> Iterator[Trial]:
@@ -103,14 +103,16 @@ def _anywhere(space: Space, draw: random.Random) -> Iterator[Trial]:
         yield Trial(from_choices(scope, chosen) | pinned, scope=scope)
 
 
-def _measure(evaluator: Evaluator, proposals: Iterator[Trial], size: int = _GROUP) -> None:
-    """Ends early in a space so small that nothing new comes up."""
-    tried = {evaluator.incumbent.candidate}
-    while evaluator.has_time():
+def _measure(evaluator: Evaluator, turns: list[tuple[Iterator[Trial], int]]) -> None:
+    """A group of that size from each in turn. Ends early once nothing new comes up."""
+    tried, idle_turns = {evaluator.incumbent.candidate}, 0
+    for proposals, size in itertools.cycle(turns):
+        if not evaluator.has_time() or idle_turns == len(turns):
+            return
         drawn = itertools.islice(proposals, size)
         group = {trial.candidate: trial for trial in drawn if trial.candidate not in tried}
-        if not evaluator.evaluate(list(group.values()), may_promote=False):
-            return
+        finished = evaluator.evaluate(list(group.values()), may_promote=False)
+        idle_turns = 0 if finished else idle_turns + 1
         tried |= group.keys()
 
 
@@ -151,39 +153,36 @@ def measure_batch(folder: Path, job: Job) -> tuple[Batch, str]:
             {scope: _known(space.defaults(scope, {})) for scope in wider},
         )
 
-        def evaluator_for(share: float) -> Evaluator:
-            turn = session.with_budget(share * job.seconds, ships=False)
+        def evaluator_for(seconds: float) -> Evaluator:
+            turn = session.with_budget(seconds, ships=False)
             return Evaluator(Bench(turn, target, job.seed), turn.schedule)
+
+        def seconds_for(share: float) -> float:
+            is_enough = share * job.seconds > _FEWEST_BUILDS * space.cost(usual, PROGRAM)
+            return share * job.seconds * is_enough
 
         if not job.number and (folder / ".warmtuner").is_dir():
             _add(batch, "tuner", [t for t in journal_of(session, target).earlier if t.noise])
-        with contextlib.suppress(TrialError):  # So that the training run takes none of a turn.
-            target.builder.profile(space.recipe(dict.fromkeys(options_with("trained"), "on")))
-        tuner = evaluator_for(
-            tuner_share := _LATER_TUNER_SHARE if job.number else _FIRST_TUNER_SHARE
-        )
-        learner = Learner(space, context.facts, draw.getrandbits(32))
-        run_strategy(PolicySearch(space, learner), tuner)
-        _add(batch, "tuner", tuner.log.trials)
+        best = usual = changed(space, BASELINE, USUAL_WINNER)
+        if tuning := seconds_for(_LATER_TUNER_SHARE if job.number else _FIRST_TUNER_SHARE):
+            tuner = evaluator_for(tuning)
+            learner = Learner(space, context.facts, draw.getrandbits(32))
+            run_strategy(PolicySearch(space, learner), tuner)
+            _add(batch, "tuner", tuner.log.trials)
+            *_, best = BASELINE, *(t.candidate for t in tuner.log.incumbents if not t.scope)
 
-        *_, best = BASELINE, *(trial.candidate for trial in tuner.log.incumbents if not trial.scope)
-        profiled_share = _PROFILED_SHARE * bool(space.screened)
-        for is_profiled, share in ((True, profiled_share), (False, 1 - profiled_share)):
-            if not share:
-                continue
-            near = evaluator_for(share * (1 - tuner_share - _RANDOM_SHARE))
-            # With work across units, every sample would cost a whole build.
-            near.start_from(best - having("cross-unit", best) | space.recipe({}))
-            centre = near.incumbent.candidate
-            if is_profiled:
-                _measure(near, _by_function(space, centre, functions, draw), _PROFILED_GROUP)
-            else:
-                _measure(near, _near(space, centre, draw))
-            _add(batch, "near", near.log.trials)
+        if roaming := seconds_for(_RANDOM_SHARE):
+            _measure(anywhere := evaluator_for(roaming), [(_anywhere(space, draw), _GROUP)])
+            _add(batch, "random", anywhere.log.trials)
 
-        anywhere = evaluator_for(_RANDOM_SHARE)
-        _measure(anywhere, _anywhere(space, draw))
-        _add(batch, "random", anywhere.log.trials)
+        near = evaluator_for(job.seconds - tuning - roaming)
+        # With work across units, every sample would cost a whole build.
+        near.start_from(best - having("cross-unit", best) | space.recipe({}))
+        centre = near.incumbent.candidate
+        profiled = _by_function(space, centre, functions, draw), _PROFILED_GROUP
+        timed = _near(space, centre, draw), _PROFILED_GROUP if space.screened else _GROUP
+        _measure(near, [profiled] * _PROFILED_TURNS * bool(space.screened) + [timed])
+        _add(batch, "near", near.log.trials)
     if not batch.records:
         raise UserError(f"no trial finished within {job.seconds:g} s. Give a longer --batch-time.")
     return batch, context.code

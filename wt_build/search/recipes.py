@@ -35,17 +35,18 @@ UNTRAINED_ODDS: Odds = {
 # These rebuild every unit.
 COSTLY = ("pgo", "lto")
 _O3, _SMALL, _LTO, _PGO = {"level": "3"}, {"level": "s"}, {"lto": "on"}, {"pgo": "on"}
+USUAL_WINNER = _O3 | _LTO | _PGO
 # What people do by hand, which the report compares with. The most telling come first.
 _BY_HAND = {
     "-O3": _O3,
-    "-O3, LTO, PGO": _O3 | _LTO | _PGO,
+    "-O3, LTO, PGO": USUAL_WINNER,
     "-O3, PGO": _O3 | _PGO,
     "-O3, LTO": _O3 | _LTO,
 }
 _BY_HAND_FOR_SIZE = {"-O3": _O3, "-Os": _SMALL, "-Os, LTO": _SMALL | _LTO}
 _BY_HAND_FOR_THIS_CPU = {
     "-O3, -march=native (this CPU only)": _O3,
-    "-O3, -march=native, LTO, PGO (this CPU only)": _O3 | _LTO | _PGO,
+    "-O3, -march=native, LTO, PGO (this CPU only)": USUAL_WINNER,
 }
 # Other x86 tunings clear and copy small structures by `rep`, which is slow to start.
 _PIECEWISE_TUNING = {"tune": "skylake"}
@@ -145,7 +146,7 @@ def steps(space: Space, odds: Odds) -> list[Step]:
     # With the plugin every candidate needs the training run, so few trials are best begun with the
     # usual winner. Otherwise the cheap part goes first, so that even a small budget gains.
     initial_design = [
-        Step(0.0, [_O3 | _LTO | _PGO] * (space.has_plugin and space.compiles_slowly)),
+        Step(0.0, [USUAL_WINNER] * (space.has_plugin and space.compiles_slowly)),
         Step(0.0, [cheap | change for change in [{}, *likely] if change.keys().isdisjoint(COSTLY)]),
         Step(0.0, [{"fast-math": "on"}]),
         Step(0.0, [costly, *(costly | change for change in likely if change.keys() <= {*COSTLY})]),

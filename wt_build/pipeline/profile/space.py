@@ -1,5 +1,6 @@
 """Narrows the option table to what this compiler, these units and the settings allow."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
@@ -56,7 +57,15 @@ def look_over(session: Session, target: Target, needs_plugin: bool = False) -> O
             "Tuned without the GCC plugin, so there are no CPU clones and no LTO, and flags reach "
             f"all of each hot file: {problem}."
         )
-    surveys = survey_units(session.workspace, target, is_confined)
+    with ThreadPoolExecutor(1) as pool:
+        # Every candidate needs the training run. One that runs the project's build would change
+        # the tree under the survey.
+        coverage = target.builder.coverage
+        is_beside = coverage and target.is_replayed and not session.settings.train
+        training = pool.submit(coverage.counters_if_any, ()) if coverage and is_beside else None
+        surveys = survey_units(session.workspace, target, is_confined)
+    if training:
+        training.result()
     narrow = find_narrow_scopes(surveys, target.spots) if is_confined else None
     return Outlook(_space(session, target, narrow), describe(target, surveys), notes)
 

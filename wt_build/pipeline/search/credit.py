@@ -5,11 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Self
 
+import numpy as np
+
+from wt_build.core.decisions import kind_of
 from wt_build.measure.statistics import centre
 from wt_build.search.trial import Credit
 
 # What placement in memory alone can do to one function.
 _PLACEMENT_NOISE = 0.01
+# What a sample does to most functions, and the samples from which one says how fast a run was.
+_USUAL_EFFECT, _FEWEST_SAMPLES = 0.04, 30
 
 
 class Profiled(float):
@@ -24,12 +29,39 @@ class Profiled(float):
         return run
 
 
+def _parts(run: Profiled) -> dict[str, float]:
+    """Each function's samples, and then all the others'."""
+    functions = {scope: n for scope, n in run.scopes.items() if kind_of(scope) == "function"}
+    return functions | {"": run - sum(functions.values())}
+
+
+def _slowness(run: Profiled, usual: Profiled, noise: float) -> tuple[float, float]:
+    """How much slower the machine was than in the `usual` run, and the variance of its log.
+
+    A busy host slows all functions alike, while a flag seldom does much to most of them.
+    """
+    now = _parts(run)
+    known = {part: n for part, n in _parts(usual).items() if n >= _FEWEST_SAMPLES}
+    ratios = [max(1, now.get(part, 0)) / n for part, n in known.items()]
+    weights = [1 / (_USUAL_EFFECT**2 + 2 / n) for n in known.values()]
+    # One function alone is never enough to blame the machine.
+    steady = max([1 / noise**2, *(1.01 * weight for weight in weights)])
+    median = np.quantile([1, *ratios], 0.5, method="inverted_cdf", weights=[steady, *weights])
+    return float(median), noise**2 * steady / (steady + sum(weights))
+
+
 def credit_for(
     scope: str, incumbent: Sequence[Profiled], trial: Sequence[Profiled], noise: float
 ) -> Credit:
     """`noise` is the spread of the log ratio of two whole runs."""
-    before, after = ([max(1, run.scopes[scope]) for run in runs] for runs in (incumbent, trial))
-    share = sum(before) / sum(incumbent)
+    usual = sorted(incumbent)[len(incumbent) // 2]
+
+    def steadied(runs: Sequence[Profiled]) -> list[float]:
+        return [max(1, run.scopes[scope]) / _slowness(run, usual, noise)[0] for run in runs]
+
+    before, after = steadied(incumbent), steadied(trial)
+    share = sum(run.scopes[scope] for run in incumbent) / sum(incumbent)
     counting = 1 / sum(before) + 1 / sum(after)
-    error = math.sqrt(counting + noise**2 / len(trial) + _PLACEMENT_NOISE**2)
+    drifting = _slowness(trial[0], usual, noise)[1] / len(trial)
+    error = math.sqrt(counting + drifting + _PLACEMENT_NOISE**2)
     return Credit(scope, share, math.log(centre(before) / centre(after)), error)

@@ -175,7 +175,8 @@ class Evaluator:
                 self._reject(trial.code, error)
                 return replace(trial, rejected=error.reason)
             runs = [cast(list[Profiled], race.times[each]) for each in (best, artifact)]
-            credits = tuple(credit_for(s, runs[0], runs[1], profiler.noise) for s in trial.scopes)
+            noise = profiler.noise_with_outliers
+            credits = tuple(credit_for(scope, runs[0], runs[1], noise) for scope in trial.scopes)
             log_ratio = race.log_ratio(best, artifact)
             speedup = self.incumbent.speedup * math.exp(log_ratio)
             return replace(
