@@ -4,6 +4,7 @@ import math
 
 import msgspec
 
+from wt_build.constants import RECORDED_FUNCTION_SHARE
 from wt_build.core.decisions import BASELINE, Candidate, unit_of, unit_scope
 
 
@@ -63,4 +64,5 @@ class Trial(msgspec.Struct, frozen=True):
                 noise=credit.noise,
             )
 
-        return list(map(part, self.credits))
+        # A function that has been inlined has no samples to judge it by.
+        return [part(credit) for credit in self.credits if credit.share >= RECORDED_FUNCTION_SHARE]
