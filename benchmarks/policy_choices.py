@@ -24,7 +24,7 @@ from wt_build.learn.records import Batch, RecordFolder, group_by_project
 from wt_build.pretrained.encoder import Encoder
 from wt_build.search.policy import MOVE, Policy
 
-FOLDS, FEWEST_SAMPLES = 4, 8
+FOLDS, FEWEST_SAMPLES = 4, 4
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 UNTRAINED, NO_FACTS, SHIPPED = "untrained", "no facts", "facts (shipped)"
 WHOLE_PROGRAM = "facts, and all the hot source"

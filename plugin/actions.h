@@ -2,13 +2,9 @@
 // until the pass that it is for. So they act on its code after inlining, with LTO as without.
 #pragma once
 
-const char *const LOOP_UNROLL = "loop-unroll", *const LOOP_LANES = "loop-lanes",
-                  *const LOOP_ALIGN = "loop-align", *const CONDITIONAL_MOVES = "conditional-moves";
+const char *const LOOP_ALIGN = "loop-align";
 
-inline bool is_action(const std::string &name) {
-    return name == LOOP_UNROLL || name == LOOP_LANES || name == LOOP_ALIGN ||
-           name == CONDITIONAL_MOVES;
-}
+inline bool is_action(const std::string &name) { return name == LOOP_ALIGN; }
 
 // A later one takes the place of an earlier.
 inline void give_action(cgraph_node *node, const std::string &name, const std::string &number) {

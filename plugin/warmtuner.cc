@@ -22,7 +22,6 @@
 #include "copies.h"
 #include "actions.h"
 #include "loops.h"
-#include "selects.h"
 #include "options.h"
 #include "fusing.h"
 #include "clones.h"
@@ -118,16 +117,9 @@ void after_inlining(cgraph_node *node) {
         keep_inlined_blocks_warm();
 }
 
-void before_loops(cgraph_node *node) {
-    hint_busiest_loop(action_of(node, LOOP_UNROLL), action_of(node, LOOP_LANES));
-}
-
 void after_vectorising(cgraph_node *node) {
     if (has_attribute(node, UNFUSED))
         unfuse(cfun);
-    // Before GCC copies blocks, which would leave no place where the two ways meet.
-    if (int longest = action_of(node, CONDITIONAL_MOVES))
-        use_conditional_moves(longest);
 }
 
 rtx_insn *to_align;
@@ -245,7 +237,6 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
         register_callback("warmtuner", PLUGIN_ALL_IPA_PASSES_START, name_unit_without_paths,
                           nullptr);
     add_step(after_inlining, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "ehdisp");
-    add_step(before_loops, GIMPLE_PASS, PASS_POS_INSERT_AFTER, "fix_loops");
     add_step(after_vectorising, GIMPLE_PASS, PASS_POS_INSERT_BEFORE, "veclower2");
     add_step(after_layout, RTL_PASS, PASS_POS_INSERT_BEFORE, "*free_cfg");
     add_step(without_blocks, RTL_PASS, PASS_POS_INSERT_AFTER, "*free_cfg");

@@ -11,9 +11,7 @@ import tempfile
 from pathlib import Path
 
 _FORKING = multiprocessing.get_context("forkserver")
-_FORKING.set_forkserver_preload(
-    ["forked", "wt_build.pipeline.verify.winner", "transformers.models.bert.modeling_bert"]
-)
+_FORKING.set_forkserver_preload(["forked", "wt_build.pipeline.verify.winner"])
 # The tests' gains are severalfold, so these are plenty.
 _CONFIRMING_ROUNDS = 8
 

@@ -59,6 +59,12 @@ SHIM_PYTHON = (Path(__file__).parents[1] / ".tools/shim-python").resolve()
 OWN_FILES = ("warmtuner.toml", "warmtuner.lock", "warmtuner.pgo", ".warmtuner")
 
 
+def replaced(text, old, new):
+    """A source that has changed must not quietly go on being used as it is."""
+    assert old in text
+    return text.replace(old, new)
+
+
 def only(*options):
     """Settings that deny every other option, so that the search soon runs out of candidates."""
     denied = json.dumps([name for name in all_options() if name not in options])

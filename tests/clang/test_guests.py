@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from compilers import CLANG, GCC, behind_the_shim, functions, x86_only
-from support import MAIN, Project, only, target_of
+from support import MAIN, Project, only, replaced, target_of
 
 from wt_build.core.call import Call
 from wt_build.core.decisions import PROGRAM, from_choices, unit_scope
@@ -199,7 +199,7 @@ unsigned work(int rounds, int size) {
 def tuned(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("guests") / "project")
     project.with_program(only("level", "compiler", "lto", "pgo") + "policy = 'none'\n")
-    project.write({"hot.c": HOT, "main.c": MAIN.replace("12000", "25000")})
+    project.write({"hot.c": HOT, "main.c": replaced(MAIN, "12000", "25000")})
     project.tool("other-clang", f'exec {CLANG} "$@"')
     result = project.tune("--run ./app --try-compiler other-clang")
     assert (result["outcome"], result["notes"]) == ("tuned", [])

@@ -2,16 +2,21 @@
 
 import json
 import os
+import select
 import signal
 import socket
 
 import pytest
 from support import HOT, Project, only, wait_until
 
+from wt_build.core.options import all_options
 from wt_build.learn.records import RecordFolder
-from wt_build.pretrained.header import read_header
+from wt_build.pretrained.checkpoint import save_policy
+from wt_build.pretrained.header import Header, read_header
+from wt_build.search.policy import Policy
 
 OFFLINE = "program-independent part"
+ENCODER, CODE_SIZE = "sentence-transformers/all-MiniLM-L6-v2", 384
 QUICK = "--count 1 --batch-time 4s"
 
 
@@ -38,11 +43,12 @@ def test_collect_train_tune_and_evaluate(project):
     assert "out[i] = (unsigned char)" in (code := store.code(one.code_digest))
 
     project.run("rm -r workloads/broken records/code")
-    assert "to restore the code" in project.run("warmtuner policy train", status=1).stderr
+    reading = "warmtuner policy train --encoder an/encoder"
+    assert "to restore the code" in project.run(reading, status=1).stderr
     project.run(f"warmtuner policy collect workloads {QUICK}")
     assert (store.batches(), store.code(one.code_digest)) == (batches, code)
 
-    project.run("warmtuner policy train --hold-out two --encoder none")
+    project.run("warmtuner policy train --hold-out two")
     assert read_header(project / "policy.safetensors").projects == ["one"]
     evaluate = (
         "warmtuner policy evaluate workloads --policy policy.safetensors --records records --json "
@@ -86,14 +92,18 @@ def test_a_lost_worker_loses_no_record(project, cluster):
     assert len(log.read_text().split()) > 2
 
 
-def test_the_default_uses_the_encoder_and_says_when_it_cannot(project):
+def test_only_a_policy_with_an_encoder_asks_the_hub_and_it_says_when_it_cannot(project):
     project.with_program(only("level")).write({"hot.c": HOT.replace("31", "37")})
+    save_policy(Policy(all_options(), CODE_SIZE), Header(ENCODER), project / "reading")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         hub = f"http://127.0.0.1:{silent.getsockname()[1]}"
-        result = project.tune(env={"HF_HOME": str(project.outside), "HF_ENDPOINT": hub})
+        offline = {"HF_HOME": str(project.outside), "HF_ENDPOINT": hub}
+        assert project.tune("--run ./app --budget 20s", env=offline)["notes"] == []
+        assert not select.select([silent], [], [], 0)[0]
+        result = project.tune("--policy reading", env=offline)
     assert result["outcome"] == "tuned"
     assert OFFLINE in "".join(result["notes"])
-    assert OFFLINE not in "".join(project.tune("--run ./app --budget 2m")["notes"])
+    assert OFFLINE not in "".join(project.tune("--budget 2m")["notes"])
 
 
 @pytest.mark.parametrize(

@@ -119,9 +119,9 @@ def test_weights_go_by_name_when_the_table_changes(trained, monkeypatch):
     )
 
 
-def test_the_shipped_policy_loads_and_names_its_encoder(tmp_path):
+def test_the_shipped_policy_loads_and_needs_no_encoder(tmp_path):
     policy, header = load_policy(locate(SHIPPED, tmp_path))
-    assert header.encoder
+    assert not header.encoder
     assert policy.shared.any()
 
 

@@ -4,7 +4,7 @@ import re
 import tomllib
 
 import pytest
-from support import HOT, MAIN, MAKEFILE, SOURCES, only, target_of
+from support import HOT, MAIN, MAKEFILE, SOURCES, only, replaced, target_of
 
 from wt_build.core.decisions import PROGRAM, from_choices
 
@@ -40,7 +40,7 @@ FOUND = {
 @pytest.mark.parametrize("system", BUILDS)
 def test_init_finds_the_build_the_benchmark_and_the_tests(project, system):
     files = {
-        "bench.c": TIMED.replace("12000", "100000"),
+        "bench.c": replaced(TIMED, "12000", "100000"),
         "unit_test.c": TEST,
         "hot.c": HOT + UNUSED,
     }

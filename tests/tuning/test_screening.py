@@ -103,6 +103,11 @@ def test_a_busy_moment_is_not_put_down_to_the_sample():
     assert alone.log_ratio == pytest.approx(math.log(2))
 
 
+def test_a_function_that_was_inlined_has_gained_nothing():
+    before, after = profiled(1600, 1000, 800, 600), profiled(1600, 1000, 1400, 0)
+    assert credit_for(function_scope("a.c", "f3"), [before], [after], 0.02).log_ratio == 0
+
+
 @pytest.fixture
 def twins(project):
     main = MAIN.replace("return 0;", 'printf("%u\\n", twin(12000, 4000 + argc));')

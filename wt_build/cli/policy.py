@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = train.add_argument
     add("-o", "--output", type=Path, default=Path("policy.safetensors"), metavar="FILE")
-    add("--encoder", metavar="NAME|DIR|none", help="any transformers encoder")
+    add("--encoder", metavar="NAME|DIR|none", help="any transformers encoder (default: none)")
     add("--hold-out", action="append", default=[], metavar="PROJECT", help="leave it out")
 
     add = evaluate.add_argument
@@ -97,9 +97,9 @@ def _train(args: argparse.Namespace) -> int:
     from wt_build.learn.pretraining import Training, pretrain
     from wt_build.learn.records import RecordFolder, group_by_project, project_of
     from wt_build.pretrained.checkpoint import save_policy
-    from wt_build.pretrained.header import DEFAULT_ENCODER, NONE
+    from wt_build.pretrained.header import NONE
 
-    store, encoder = RecordFolder(args.records), args.encoder or DEFAULT_ENCODER
+    store, encoder = RecordFolder(args.records), args.encoder or NONE
     encoder = os.path.abspath(encoder) if os.path.isdir(encoder) else encoder
     batches = store.batches()
     _require_known("project", args.hold_out, sorted({project_of(b.workload) for b in batches}))

@@ -41,10 +41,7 @@ isa isa 0 * +program +retrained +cpu +derived +both
 clones clones 0 v3,v4 arch,fast-math,associative-math,unsafe-math-optimizations,openmp,openmp-simd \
     +cpu +speed +both
 inline site 8 +speed +both +shifts
-loop-unroll action 6 1,2,4,8 unroll-loops +speed +plugin
-loop-lanes action 4 1,4,8,16,32 tree-vectorize,tree-loop-vectorize +speed +plugin
 loop-align action 3 32,64 align-loops +speed +plugin
-conditional-moves action 8 2,8 if-conversion +speed +plugin
 tune machine 4 generic,haswell,skylake,icelake-server,sapphirerapids,znver2,znver3,znver4,znver5,\
 neoverse-n1,neoverse-v1,neoverse-v2 arch,cpu +program +both
 prefer-vector-width machine 4 128,256,512 +program +both ?cpu
@@ -210,14 +207,8 @@ _IN_WORDS = {
     ("clones", "v4"): "(cloned for x86-64-v3 and v4)",
     ("inline", "on"): "inlined",
     ("inline", "off"): "not inlined",
-    ("loop-unroll", "1"): "(busiest loop not unrolled)",
-    ("loop-lanes", "1"): "(busiest loop not vectorised)",
-}
-_ACTIONS_IN_WORDS = {
-    "loop-unroll": "(busiest loop unrolled {} times)",
-    "loop-lanes": "(busiest loop vectorised {} wide)",
-    "loop-align": "(busiest loop aligned to {} bytes)",
-    "conditional-moves": "(conditional moves for branches of up to {} steps)",
+    ("loop-align", "32"): "(busiest loop aligned to 32 bytes)",
+    ("loop-align", "64"): "(busiest loop aligned to 64 bytes)",
 }
 
 
@@ -274,8 +265,7 @@ class Option:
     def in_words(self, value: str) -> str:
         if self.form == "compiler":
             return f"(built by {'its own compiler' if value == OWN_COMPILER else value})"
-        spelled = _ACTIONS_IN_WORDS.get(self.name, "").format(value) or " ".join(self.flags(value))
-        return _IN_WORDS.get((self.name, value), spelled)
+        return _IN_WORDS.get((self.name, value)) or " ".join(self.flags(value))
 
 
 def find_option(name: str) -> Option | None:

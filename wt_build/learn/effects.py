@@ -1,5 +1,6 @@
 """What each single choice did to one program, judged from records that make several at once."""
 
+import statistics
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
@@ -18,6 +19,12 @@ _BETTER = 0.7
 _LEAST_NOISE, _STANDARD_ERRORS = 0.004, 2.0
 
 
+def _about_median(seen: list[Observation]) -> list[Observation]:
+    """A function's records share the luck of the few profiled runs that they are compared with."""
+    median = statistics.median(record.log_ratio for _, record in seen)
+    return [(added, replace(r, log_ratio=r.log_ratio - median)) for added, r in seen]
+
+
 def observations(batches: Iterable[Batch], samplers: Iterable[str]) -> dict[str, list[Observation]]:
     """The choices that each sample added to its centre, by the scope that it was judged at."""
     found, wanted = defaultdict(list), set(samplers)
@@ -31,7 +38,10 @@ def observations(batches: Iterable[Batch], samplers: Iterable[str]) -> dict[str,
                 # A centre's number means nothing outside its batch.
                 centre = centres.setdefault(batch.centres[record.centre], len(centres))
                 found[scope].append((added, replace(record, centre=centre)))
-    return found
+    return {
+        scope: _about_median(seen) if kind_of(scope) == "function" else seen
+        for scope, seen in found.items()
+    }
 
 
 def estimate_effects(seen: list[Observation]) -> dict[Choice, float]:

@@ -1,6 +1,7 @@
 """Turns records into what the policy should answer for each program."""
 
 import math
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -29,6 +30,8 @@ _FEWEST_RECIPES = 3
 
 # A choice that does nothing costs a little too, since the winner has to be rid of it.
 _COST_OF_HARM, _COST_OF_ANY = 1.5, 0.03
+# Records with this standard error count for half.
+_TELLING_NOISE = 0.02
 
 
 class Example(NamedTuple):
@@ -56,8 +59,11 @@ def _by_credit(question: Question, seen: list[Observation]) -> Example:
     """A choice should be tried as often as it gains, for each time that it spoils a sample."""
     effects, prior = estimate_effects(seen), table_odds()
     sizes = {c: math.tanh(effect / _FULL_GAIN) for c, effect in effects.items() if prior.get(c)}
-    pro = {choice: max(0.0, size) for choice, size in sizes.items()}
-    contra = {c: _COST_OF_HARM * max(0.0, -size) + _COST_OF_ANY for c, size in sizes.items()}
+    # Noisy records would say of every choice that it is harmless, and now and then gains.
+    noise = statistics.median([record.noise for _, record in seen if record.noise] or [0])
+    weight = 1 / (1 + (noise / _TELLING_NOISE) ** 2)
+    pro = {choice: weight * max(0.0, size) for choice, size in sizes.items()}
+    contra = {c: weight * (_COST_OF_HARM * max(0.0, -x) + _COST_OF_ANY) for c, x in sizes.items()}
     return Example(question, pro, contra, prior)
 
 

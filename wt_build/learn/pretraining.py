@@ -1,5 +1,6 @@
 """Supervised pretraining: binary cross-entropy for each choice, on what the records show."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +13,12 @@ from wt_build.core.options import all_options
 from wt_build.learn.examples import Example, Weighting, examples_of
 from wt_build.learn.records import Batch, RecordFolder, project_of
 from wt_build.pretrained.encoder import Encoder
-from wt_build.pretrained.header import DEFAULT_ENCODER, Header
+from wt_build.pretrained.header import Header
 from wt_build.search.policy import Inputs, Policy
 
 _BATCH_SIZE = 64
+# With many examples, fewer epochs make as many steps.
+_MOST_STEPS = 360
 # The embedding's length, beside facts of spread 1.
 _CODE_LENGTH = 2.0
 # Of 256 normalised values, half of them cut off by the ReLU.
@@ -26,7 +29,7 @@ _HIDDEN_LENGTH = 128**0.5
 class Training:
     """The optimiser is the paper's. The rest keeps a few dozen programs from being memorised."""
 
-    encoder: str = DEFAULT_ENCODER
+    encoder: str = ""
     samplers: tuple[str, ...] = ("near", "tuner")
     weighting: Weighting = "credit"
     epochs: int = 60
@@ -104,10 +107,12 @@ def fit(examples: list[Example], training: Training) -> Policy:
     network = [parameter for parameter in policy.parameters() if parameter is not policy.shared]
     groups: list[dict[str, Any]] = [{"params": network}, {"params": [policy.shared], "lr": 0.1}]
     optimiser = torch.optim.AdamW(groups, lr=5e-4, weight_decay=1e-4, fused=True)
-    annealing = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, training.epochs, 1e-5)
-    for _ in range(training.epochs):
+    steps = math.ceil(len(examples) / _BATCH_SIZE)
+    epochs = min(training.epochs, math.ceil(_MOST_STEPS / steps))
+    annealing = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs, 1e-5)
+    for _ in range(epochs):
         order = torch.randperm(len(examples), device=device)
-        for rows in order.chunk(-(-len(examples) // _BATCH_SIZE)):
+        for rows in order.chunk(steps):
             logits = policy(_blurred(inputs, rows, training.input_noise))
             odds = offsets[rows] + logits - logits[..., :1]
             surprise = (pro[rows] * softplus(-odds) + contra[rows] * softplus(odds)).sum()

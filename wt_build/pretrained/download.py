@@ -13,14 +13,13 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from wt_build.pretrained.header import DEFAULT_ENCODER
 from wt_build.processes import end_with_parent
 
 WEIGHTS = "model.safetensors"
 _LONGEST_WAIT_SECONDS = 86400
-# What the shipped policy was trained with: the revision, and the SHA-256 of its weights.
+# What stored checkpoints were trained with: the revision, and the SHA-256 of its weights.
 PINNED = {
-    DEFAULT_ENCODER: (
+    "sentence-transformers/all-MiniLM-L6-v2": (
         "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
         "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
     )

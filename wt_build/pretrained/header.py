@@ -8,7 +8,6 @@ from safetensors import SafetensorError, safe_open
 from wt_build.core.errors import UserError
 
 SHIPPED, NONE = "shipped", "none"
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 FORMAT_VERSION = 1
 HEADER_KEY = "warmtuner-policy"
 MAX_CHECKPOINT_BYTES = 64 << 20

@@ -64,4 +64,11 @@ def credit_for(
     counting = 1 / sum(before) + 1 / sum(after)
     drifting = _slowness(trial[0], usual, noise)[1] / len(trial)
     error = math.sqrt(counting + drifting + _PLACEMENT_NOISE**2)
-    return Credit(scope, share, math.log(centre(before) / centre(after)), error)
+    left = centre(after) / centre(before)
+    # A function that a flag has got inlined loses its samples to its caller, and the run loses none.
+    wholes = [
+        centre([run / _slowness(run, usual, noise)[0] for run in runs])
+        for runs in (incumbent, trial)
+    ]
+    has_moved = left < 0.5 and 1 - wholes[1] / wholes[0] < share * (1 - left) / 2
+    return Credit(scope, share, 0.0 if has_moved else -math.log(left), error)
