@@ -295,7 +295,8 @@ class Workspace:
         """For the project's own build, which may find sccache by itself."""
         with self.runners.sharing_daemons():
             installed = shutil.which("sccache", path=self.environment.get("PATH"))
-            if installed and self.run([installed], env=sccache.STARTING).ok:
+            # In a group of its own, or it could be ended with the command, before it has left that.
+            if installed and self.run(["setsid", "-w", installed], env=sccache.STARTING).ok:
                 sccache.wait_for_server(self.environment)
             yield
 

@@ -65,7 +65,7 @@ def credit_for(
     drifting = _slowness(trial[0], usual, noise)[1] / len(trial)
     error = math.sqrt(counting + drifting + _PLACEMENT_NOISE**2)
     left = centre(after) / centre(before)
-    # A function that a flag has got inlined loses its samples to its caller, and the run loses none.
+    # A function that a flag has got inlined loses its samples, but only to its caller.
     wholes = [
         centre([run / _slowness(run, usual, noise)[0] for run in runs])
         for runs in (incumbent, trial)
