@@ -56,8 +56,8 @@ def late_failures(seed, settings):
 
 
 def test_a_failing_choice_becomes_rare():
-    learning = sum(late_failures(seed, Hyperparameters()) for seed in range(4))
-    assert learning < sum(late_failures(s, Hyperparameters(step_size=0)) for s in range(4)) / 2
+    learning = sum(late_failures(seed, Hyperparameters()) for seed in range(12))
+    assert learning < sum(late_failures(s, Hyperparameters(step_size=0)) for s in range(12)) / 2
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "reinforce"])
