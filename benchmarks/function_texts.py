@@ -26,7 +26,8 @@ def _read(paths: list[Path]) -> str:
 def _sources(tree: Path, wanted: set[str]) -> dict[str, str]:
     found = {}
     for path in (p for p in tree.rglob("*") if p.suffix in (".c", ".h", ".cc", ".cpp")):
-        if path.is_file() and any(name in (text := _read([path])) for name in wanted):
+        text = _read([path]) if path.is_file() else ""
+        if any(name in text for name in wanted):
             lines = text.split("\n")
             for name, (first, last) in find_definitions(text.encode(), path.suffix == ".c").items():
                 found.setdefault(name, "\n".join(lines[first - 1 : last]))

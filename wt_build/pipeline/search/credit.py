@@ -56,19 +56,19 @@ def credit_for(
     """`noise` is the spread of the log ratio of two whole runs."""
     usual = sorted(incumbent)[len(incumbent) // 2]
 
-    def steadied(runs: Sequence[Profiled]) -> list[float]:
-        return [max(1, run.scopes[scope]) / _slowness(run, usual, noise)[0] for run in runs]
+    def steadied(runs: Sequence[Profiled]) -> tuple[list[float], float, float]:
+        """The scope's samples in each, the usual total, and the variance of the machine's part."""
+        slowness = [_slowness(run, usual, noise) for run in runs]
+        paced = [(run, factor) for run, (factor, _) in zip(runs, slowness, strict=True)]
+        own = [max(1, run.scopes[scope]) / factor for run, factor in paced]
+        return own, centre([run / factor for run, factor in paced]), slowness[0][1]
 
-    before, after = steadied(incumbent), steadied(trial)
+    before, whole_before, _ = steadied(incumbent)
+    after, whole_after, drifting = steadied(trial)
     share = sum(run.scopes[scope] for run in incumbent) / sum(incumbent)
     counting = 1 / sum(before) + 1 / sum(after)
-    drifting = _slowness(trial[0], usual, noise)[1] / len(trial)
-    error = math.sqrt(counting + drifting + _PLACEMENT_NOISE**2)
+    error = math.sqrt(counting + drifting / len(trial) + _PLACEMENT_NOISE**2)
     left = centre(after) / centre(before)
     # A function that a flag has got inlined loses its samples, but only to its caller.
-    wholes = [
-        centre([run / _slowness(run, usual, noise)[0] for run in runs])
-        for runs in (incumbent, trial)
-    ]
-    has_moved = left < 0.5 and 1 - wholes[1] / wholes[0] < share * (1 - left) / 2
+    has_moved = left < 0.5 and 1 - whole_after / whole_before < share * (1 - left) / 2
     return Credit(scope, share, 0.0 if has_moved else -math.log(left), error)
